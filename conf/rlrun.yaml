@@ -1,0 +1,7 @@
+# The option that each group starts with. `rlrun train --cfg job` shows every setting that follows from them.
+defaults:
+  - env: batched
+  - net: mlp
+  - replay: uniform
+  - algo: dqn
+  - _self_

@@ -1,0 +1,21 @@
+"""Fast, exactly reproducible reinforcement-learning experiments."""
+
+from typing import TYPE_CHECKING, Any
+
+from rlrun.errors import BadInput, Interrupted, RunFailed
+
+if TYPE_CHECKING:
+    from rlrun.api import Run, load, resume, train
+
+__all__ = ["BadInput", "Interrupted", "Run", "RunFailed", "load", "resume", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `rlrun --help` is quick."""
+    import importlib
+
+    if name in __all__:
+        return getattr(importlib.import_module("rlrun.api"), name)
+    if name == "replay":
+        return importlib.import_module("rlrun.replay")
+    raise AttributeError(f"module 'rlrun' has no attribute {name!r}")

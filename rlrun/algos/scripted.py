@@ -1,0 +1,90 @@
+"""`algo=scripted`: a user's own rule, scored on the same episodes as the learners."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlrun import user_code
+from rlrun.algos.agent import Agent, AlgorithmSettings, Supplies
+from rlrun.contract import Batch
+from rlrun.errors import BadInput
+from rlrun.jit import Array
+from rlrun.settings import setting
+
+OPTIONAL_ARGUMENTS = "legal", "t", "rng"
+CHECKED_CALLS = 64
+
+
+@dataclass
+class Settings(AlgorithmSettings):
+    """Calls a Python function for each action, and learns nothing."""
+
+    function: str = setting("", "path/file.py:name or module:name of f(obs), which may also take legal, t and rng.")
+
+    def __post_init__(self) -> None:
+        if not self.function:
+            raise BadInput("algo=scripted needs algo.function=path/file.py:name.")
+
+    def learner(self, supplies: Supplies) -> Agent:
+        function, _ = user_code.load(self.function, "algo.function", supplies.origin)
+        try:
+            signature = inspect.signature(function)
+            wanted = [name for name in OPTIONAL_ARGUMENTS if name in signature.parameters]
+            signature.bind("obs", **dict.fromkeys(wanted))
+        except (TypeError, ValueError):
+            raise BadInput(
+                f"algo.function={self.function} must be a function of obs. It may also take legal, t and rng."
+            ) from None
+        return Scripted(supplies.batch, function, wanted)
+
+    def input_hashes(self, origin: Path) -> dict[str, str]:
+        return {"algo.function": user_code.load(self.function, "algo.function", origin)[1]}
+
+
+class Scripted(Agent):
+    def __init__(self, batch: Batch, function: Callable[..., Any], wanted: list[str]) -> None:
+        self.batch, self.function, self.wanted = batch, function, wanted
+        self.calls, self.consistent = 0, True
+
+    def act(self) -> None:
+        batch, space = self.batch, self.batch.spaces.action
+        for env in np.flatnonzero(batch.asks):
+            action = self._call(env)
+            if self.calls < CHECKED_CALLS:
+                self.calls += 1
+                self.consistent &= np.array_equal(action, self._call(env))
+            batch.action[env] = space.to_batch(action)
+            if not batch.is_legal(env):
+                raise ValueError(f"algo.function returned {action}, which is not legal in environment {env}")
+
+    def _call(self, env: int) -> Array:
+        batch, spaces = self.batch, self.batch.spaces
+        extras: dict[str, Any] = {}
+        if "legal" in self.wanted:
+            extras["legal"] = batch.legal[env].copy() if spaces.masked else np.ones(spaces.action.counts.sum(), bool)
+        if "t" in self.wanted:
+            extras["t"] = int(batch.t[env])
+        if "rng" in self.wanted:
+            extras["rng"] = np.random.default_rng([batch.episode_seed[env], 1 + batch.t[env]])
+        returned = self.function(batch.obs[env].reshape(spaces.obs.shape).copy()[()], **extras)
+        action, space = np.asarray(returned), spaces.action
+        if action.dtype.kind in "biuf" and action.size == space.size:
+            action = action.reshape(space.shape).astype(space.dtype if space.kind == "continuous" else np.float64)
+            if space.contains(action):
+                return action
+        raise ValueError(
+            f"algo.function returned {returned!r}, but actions are {space.kind}, {space.low} to {space.high}"
+        )
+
+    def observe(self) -> None:
+        pass
+
+    def wants_update(self) -> bool:
+        return False
+
+    def why_inexact(self) -> str | None:
+        return None if self.consistent else "algo.function gave two different actions for the same arguments"

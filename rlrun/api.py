@@ -1,0 +1,106 @@
+"""The Python interface."""
+
+import functools
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from rlrun.config.compose import compose_run
+from rlrun.config.library import Library
+from rlrun.config.overrides import parse
+from rlrun.config.schema import Config, EvalSettings, RunSettings
+from rlrun.contract import Spaces
+from rlrun.errors import BadInput
+from rlrun.jit import Array
+from rlrun.keys import nest
+from rlrun.runs import checkpoints, directory
+from rlrun.runs.tables import read_table
+from rlrun.settings import build
+from rlrun.training import launch
+from rlrun.training.evaluation import evaluate
+from rlrun.training.manifest import origin_of
+from rlrun.training.policy import Policy
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Checkpoint = Literal["last", "best"]
+
+
+def train(*overrides: str) -> "Run":
+    """One run, from the command line's overrides."""
+    return Run(launch.start(compose_run(parse(overrides), Library()), ["train", *overrides]))
+
+
+def resume(path: str | Path, *overrides: str) -> "Run":
+    """Continue a run, or extend it with "steps=N"."""
+    root = directory.locate(path)
+    launch.resume(root, parse(overrides))
+    return Run(root)
+
+
+def load(path: str | Path) -> "Run":
+    return Run(directory.locate(path))
+
+
+class Run:
+    """A run directory. Each table is read when it is first used."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self.config: dict[str, Any] = directory.read_config(path)
+        self.manifest: dict[str, Any] = directory.read_manifest(path)
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r}, status={self.manifest['status']!r}, score={self.manifest['score']})"
+
+    @functools.cached_property
+    def metrics(self) -> "pd.DataFrame":
+        return read_table(self.path, "metrics")
+
+    @functools.cached_property
+    def episodes(self) -> "pd.DataFrame":
+        return read_table(self.path, "episodes")
+
+    @functools.cached_property
+    def evals(self) -> "pd.DataFrame":
+        return read_table(self.path, "evals")
+
+    @functools.cached_property
+    def trajectories(self) -> "pd.DataFrame":
+        return read_table(self.path, "trajectories")
+
+    def policy(self, checkpoint: Checkpoint = "last") -> Policy:
+        spaces = Spaces.from_json(self.manifest["spaces"])
+        return Policy(Config.from_tree(self.config), spaces, origin_of(self.manifest), self._weights(checkpoint))
+
+    def evaluate(
+        self, *overrides: str, checkpoint: Checkpoint = "last", episodes: int | None = None, seed: int | None = None
+    ) -> Array:
+        """The return of each episode. With no arguments, their mean is the run's score.
+
+        The overrides can change the pool, its settings and the step cap: "env=gym", "env.params.length=1".
+        """
+        changes = parse(overrides)
+        for key in changes:
+            if key.partition(".")[0] != "env" and key != "eval.max_steps":
+                raise BadInput(f"An evaluation can change only env, env.KEY and eval.max_steps, not {key}.")
+        changed = nest({"env.name" if key == "env" else key: value for key, value in changes.items()})
+        env = self.config["env"] | changed.get("env", {})
+        if isinstance(env["params"], dict):
+            env["params"] = self.config["env"]["params"] | env["params"]
+        config = Config.from_tree(self.config | {"env": env, "eval": self.config["eval"] | changed.get("eval", {})})
+        if episodes is not None and build(EvalSettings, {"episodes": episodes}, "--").episodes == 0:
+            raise BadInput("--episodes must be at least 1.")
+        seed = config.run.seed if seed is None else build(RunSettings, {"seed": seed}, "--").seed
+
+        weights, origin = self._weights(checkpoint), origin_of(self.manifest)
+        task = config.env.open(config.run.task, origin)
+        if not task.spaces.fits(Spaces.from_json(self.manifest["spaces"])):
+            raise BadInput(f"The spaces of task={config.run.task} are not those that the policy was trained on.")
+        count = episodes or config.eval.episodes or EvalSettings.episodes
+        return evaluate(config, task, origin, weights, episodes=count, seed=seed)["episode_return"]
+
+    def _weights(self, checkpoint: str) -> dict[str, Array]:
+        if checkpoint not in ("last", "best"):
+            raise BadInput(f"A checkpoint is last or best, not {checkpoint}.")
+        return checkpoints.read(self.path, checkpoint, "policy")

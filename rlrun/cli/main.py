@@ -1,0 +1,171 @@
+"""The commands and their options. Each imports what it needs when it runs, so that --help is quick."""
+
+import json
+import logging
+import os
+import shlex
+import sys
+import traceback
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from rlrun.errors import BadInput, Interrupted, RunFailed
+
+app = typer.Typer(
+    help="Fast, exactly reproducible reinforcement-learning experiments.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Overrides = Annotated[list[str] | None, Argument(metavar="[OVERRIDE]...", help="KEY=VALUE, in Hydra's grammar.")]
+RunPath = Annotated[str, Argument(metavar="RUN", help="A run directory, or latest.")]
+
+
+class Shown(StrEnum):
+    job = "job"
+
+
+class Checkpoint(StrEnum):
+    last = "last"
+    best = "best"
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+
+
+@app.command()
+def train(
+    overrides: Overrides = None,
+    multirun: Annotated[bool, Option("--multirun", "-m", help="Sweep over values such as seed=0,1,2.")] = False,
+    cfg: Annotated[Shown | None, Option("--cfg", "-c", help="Print the settings, and run nothing.")] = None,
+    config_dir: Annotated[Path | None, Option("--config-dir", "-cd", help="A folder of options, like conf/.")] = None,
+) -> None:
+    """Train one run, or a sweep: rlrun train algo=dqn task=Acrobot-v1"""
+    from rlrun.cli import training
+
+    (training.sweep if multirun else training.single)(overrides or [], config_dir, show_only=cfg is not None)
+
+
+@app.command()
+def resume(
+    path: Annotated[str, Argument(metavar="PATH", help="A run, a sweep, or latest.")],
+    overrides: Annotated[list[str] | None, Argument(metavar="[steps=N]", help="Extend it to N steps.")] = None,
+) -> None:
+    """Continue a run, or every unfinished job of a sweep."""
+    from rlrun.cli import training
+
+    training.resume(_named(path), overrides or [], whole_sweep=path == "latest")
+
+
+@app.command("eval")
+def evaluate(
+    run: RunPath,
+    overrides: Annotated[list[str] | None, Argument(metavar="[env=... env.KEY=...]", help="Where to play.")] = None,
+    checkpoint: Annotated[Checkpoint, Option(help="Which policy.")] = Checkpoint.last,
+    episodes: Annotated[int | None, Option(help="[default: the run's eval.episodes]")] = None,
+    seed: Annotated[int | None, Option(help="Play the final episodes of this seed. [default: the run's]")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print each return, as JSON.")] = False,
+) -> None:
+    """Score a run's greedy policy. With no options, this repeats the run's score."""
+    from rlrun.api import load
+
+    returns = load(_named(run)).evaluate(*overrides or [], checkpoint=checkpoint.value, episodes=episodes, seed=seed)
+    if as_json:
+        print(json.dumps({"mean": float(returns.mean()), "episodes": len(returns), "returns": returns.tolist()}))
+    else:
+        spread = f"deviation {returns.std():.4g}, from {returns.min():.6g} to {returns.max():.6g}"
+        print(f"mean return {returns.mean():.6g} over {len(returns):,} episodes ({spread})")
+
+
+@app.command()
+def report(
+    paths: Annotated[list[Path] | None, Argument(metavar="[PATH]...", help="Where to look. [default: outputs]")] = None,
+    style: Annotated[Format, Option("--format", help="How to print it.")] = Format.table,
+) -> None:
+    """Summarise runs, grouped by their settings."""
+    from rlrun.cli.screen import results_console
+    from rlrun.report import groups, table
+    from rlrun.runs.directory import OUTPUTS
+
+    roots = [_named(str(path)) for path in paths or [OUTPUTS]]
+    for root in roots:
+        if not root.is_dir():
+            raise BadInput(f"There is no folder {root}.")
+    summary = groups.summarize(roots)
+    if not (summary.groups or summary.problems):
+        raise BadInput(f"There are no runs in {', '.join(map(str, roots))}. Make one with rlrun train.")
+    if style == Format.json:
+        print(json.dumps(asdict(summary), default=str))
+    else:
+        results_console().print(table.render(summary))
+
+
+@app.command("list")
+def list_options() -> None:
+    """Show the algorithms, pools, tasks, stores and experiments, and what combines."""
+    from rlrun.cli.listing import show
+
+    show()
+
+
+def _named(name: str) -> Path:
+    from rlrun.runs.directory import latest
+
+    if name != "latest":
+        return Path(name).expanduser()
+    print(f"latest: {(path := latest())}", file=sys.stderr)
+    return path
+
+
+class _ToStandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)  # Looked up each time: the dashboard swaps it while it is live.
+
+
+def _print_cause(cause: BaseException | None) -> None:
+    """The traceback from the user's own code on, or all of it if the fault is ours. A full disk needs none."""
+    if cause is None:
+        return
+    report = traceback.TracebackException.from_exception(cause)
+    theirs = [frame for frame in report.stack if not Path(frame.filename).is_relative_to(Path(__file__).parents[1])]
+    if theirs or not isinstance(cause, OSError):
+        report.stack[:] = theirs or report.stack
+        sys.stderr.writelines(report.format())
+
+
+def main() -> None:
+    # rlrun does its own arithmetic, so the threads that OpenBLAS starts on import would only cost time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    log = logging.getLogger("rlrun")
+    log.addHandler(_ToStandardError())
+    log.setLevel(logging.INFO)
+    command = typer.main.get_command(app)
+    run_command = command.invoke
+
+    def invoke(context: typer.Context) -> None:
+        """Inside typer, which would take an `Interrupted` for any Ctrl-C."""
+        try:
+            run_command(context)
+        except BadInput as error:
+            print(f"Error: {error}", file=sys.stderr)
+            raise typer.Exit(2) from None
+        except RunFailed as error:
+            _print_cause(error.__cause__)
+            print(f"Error: {error}", file=sys.stderr)
+            raise typer.Exit(1) from None
+        except Interrupted as error:
+            print(f"Stopped. To continue:\nrlrun resume {shlex.quote(str(error.path))}", file=sys.stderr)
+            raise typer.Exit(128 + error.number) from None
+
+    command.invoke = invoke  # type: ignore[assignment, method-assign]
+    command(prog_name="rlrun")

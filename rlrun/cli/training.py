@@ -1,0 +1,79 @@
+"""What `train` and `resume` do, for one run and for a sweep."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from rlrun.cli.screen import run_screen, sweep_screen
+from rlrun.config.compose import compose_run
+from rlrun.config.library import Library
+from rlrun.config.overrides import parse
+from rlrun.config.schema import Config
+from rlrun.errors import RunFailed
+from rlrun.report.table import label, score_text
+from rlrun.runs import directory, files
+from rlrun.sweeps import jobs, local, results
+from rlrun.training import launch
+
+
+def single(overrides: list[str], config_dir: Path | None, show_only: bool) -> None:
+    config = compose_run(parse(overrides), Library(config_dir))
+    if show_only:
+        print(directory.config_text(config.to_tree()), end="")
+    else:
+        _print_result(launch.start(config, sys.argv[1:], [run_screen()]))
+
+
+def sweep(overrides: list[str], config_dir: Path | None, show_only: bool) -> None:
+    composed = jobs.compose_jobs(overrides, Library(config_dir))
+    if show_only:
+        print("---\n".join(directory.config_text(job.config) for job in composed), end="")
+        return
+    planned, most_at_once = jobs.plan_sweep(composed, sys.argv[1:])
+    with files.claimed(planned.root):
+        planned.write()
+        _run_sweep(planned, planned.jobs, {}, most_at_once)
+
+
+def resume(path: Path, overrides: list[str], whole_sweep: bool) -> None:
+    """With `whole_sweep`, a job stands for the sweep that it is in."""
+    changes = parse(overrides)
+    root = path.parent if whole_sweep and (path.parent / directory.SWEEP).is_file() else path
+    if not (root / directory.SWEEP).is_file():
+        launch.resume(directory.locate(root), changes, [run_screen()])
+        _print_result(root)
+        return
+    with files.locked(root):
+        stored = jobs.Sweep.read(root)
+        for job in stored.jobs:
+            launch.with_changes(Config.from_tree(job.config), changes)
+        left = [job for job in stored.jobs if changes or results.outcome(root / job.name)["status"] != "finished"]
+        _run_sweep(stored, left, changes, jobs.check_jobs(stored, left))
+
+
+def _print_result(root: Path) -> None:
+    manifest = directory.read_manifest(root)
+    pace = f"{manifest['steps']:,} steps in {manifest['seconds']:.1f} s"
+    print(f"score: {score_text(manifest['score'])}  ({pace})\n{root}")
+
+
+def _run_sweep(planned: jobs.Sweep, left: list[jobs.Job], changes: dict[str, Any], most_at_once: int) -> None:
+    failures: dict[str, str] = {}
+    with sweep_screen(len(planned.jobs), len(planned.jobs) - len(left)) as show:
+
+        def on_done(job: jobs.Job, failure: str | None) -> None:
+            outcome = results.outcome(planned.root / job.name)
+            if failure:
+                failures[job.name] = failure
+            ending = f"score {score_text(outcome['score'])}" if outcome["status"] == "finished" else outcome["status"]
+            show(f"{job.name}  {label(job.overrides)}  {'failed' if failure else ending}")
+
+        try:
+            local.run_jobs(planned, left, changes, most_at_once, on_done)
+        finally:
+            results.write_results(planned, failures)
+    print(f"{len(planned.jobs) - len(failures)} of {len(planned.jobs)} runs finished\n{planned.root}")
+    if failures:
+        failed = [job for job in planned.jobs if job.name in failures]
+        lines = [f"  {planned.root / job.name} ({label(job.overrides)}): {failures[job.name]}" for job in failed]
+        raise RunFailed("\n".join([f"{len(failed)} of {len(planned.jobs)} jobs failed:", *lines]))

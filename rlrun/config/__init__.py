@@ -1,0 +1,1 @@
+"""From Hydra overrides and YAML files to checked settings."""

@@ -1,0 +1,140 @@
+"""Lays settings over each other. Later wins: defaults, the task's file, the preset, the experiment, the command line."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from rlrun.config.library import Library
+from rlrun.config.overrides import PATH_KEYS
+from rlrun.config.schema import GROUPS, OPTIONAL_SECTIONS, SECTIONS, Config, RunSettings, settings_class
+from rlrun.errors import BadInput, first_line, suggest
+from rlrun.keys import Values, nest
+from rlrun.settings import fields_of, rule_of
+
+
+@dataclass(frozen=True)
+class Composed:
+    config: Config
+    ignored: dict[str, str]
+    """The user's own settings that this run has no use for, each with the message that refuses it."""
+
+
+def compose_run(given: Values, library: Library) -> Config:
+    composed = compose(given, library)
+    for message in composed.ignored.values():
+        raise BadInput(message)
+    return composed.config
+
+
+def compose(given: Values, library: Library) -> Composed:
+    experiment = given.get("experiment")
+    explicit = (library.read(library.require("experiment", experiment)) if experiment else {}) | given
+    task = str(explicit.get("task", RunSettings.task))
+    task_file = library.find("task", task)
+    implied = library.read(task_file) if task_file else {}
+    explicit["task"] = implied.get("task", task)
+
+    tuned = explicit["tuned"] = _preset_name(implied | explicit, task, library)
+    if tuned != "none":
+        implied = implied | _read_preset(tuned, library)
+    chosen, defaults = library.compose(_choices(implied | explicit))
+    values = {f"{group}.name": option for group, option in chosen.items()} | defaults | implied | explicit
+    names = {group: values[f"{group}.name"] for group in GROUPS}
+
+    reasons = {key: reason for key in values if (reason := _why_unused(key, names))}
+    kept = {key: value for key, value in values.items() if key not in reasons and key not in GROUPS}
+    config = Config.from_tree(_resolved(kept))
+    if unused := dict(_switched_off(config, kept)):
+        config = Config.from_tree(_resolved({key: value for key, value in kept.items() if key not in unused}))
+    ignored = {key: f"{key} {reason}" for key, reason in (reasons | unused).items() if key in explicit}
+    return Composed(config, ignored)
+
+
+def _choices(values: Values) -> tuple[tuple[str, str], ...]:
+    return tuple((group, str(values[group])) for group in GROUPS if group in values)
+
+
+def _preset_name(values: Values, task: str, library: Library) -> str:
+    name = str(values.get("tuned", RunSettings.tuned) or "none")
+    if name != "auto":
+        return name
+    name = f"{library.compose(_choices(values))[0]['algo']}/{task}"
+    return name if library.find("tuned", name) else "none"
+
+
+def _read_preset(name: str, library: Library) -> Values:
+    file = library.require("tuned", name)
+    for key in library.read(file):
+        if key.startswith(("eval.", "stop.")):
+            raise BadInput(
+                f"{file} sets {key}, but a preset cannot change how a run is judged. Move it to an experiment."
+            )
+    return library.read(file)
+
+
+def _why_unused(key: str, names: dict[str, str]) -> str | None:
+    """Why the chosen options have no use for a key. A key that no option knows is refused."""
+    section, _, rest = key.partition(".")
+    name = "params" if rest.startswith("params.") else rest
+    chosen = section in GROUPS and name in ("", "name", *fields_of(settings_class(section, names[section])))
+    if not chosen and key not in known_keys():
+        raise _unknown(key)
+    if section in OPTIONAL_SECTIONS and section not in settings_class("algo", names["algo"]).uses:
+        return f"has no effect with algo={names['algo']}. Leave it out."
+    if section in GROUPS and not chosen:
+        owners = [option for option in GROUPS[section] if name in fields_of(settings_class(section, option))]
+        return f"has no effect with {section}={names[section]}. It belongs to {section}={' or '.join(owners)}."
+    return None
+
+
+def _unknown(key: str) -> BadInput:
+    if key in SECTIONS:
+        return BadInput(
+            f"{key} holds several settings: {', '.join(f'{key}.{name}' for name in fields_of(SECTIONS[key]))}."
+        )
+    elsewhere = [known for known in known_keys() if known.rpartition(".")[2] == key.rpartition(".")[2]]
+    advice = suggest(key, [*known_keys(), *GROUPS])
+    if elsewhere:
+        advice = f"Did you mean {' or '.join(elsewhere)}?"
+    return BadInput(
+        f"Unknown setting {key}. {advice if advice.endswith('?') else 'rlrun train --cfg job shows the settings.'}"
+    )
+
+
+@functools.cache
+def known_keys() -> list[str]:
+    classes = [(f"{group}.", settings_class(group, name)) for group in GROUPS for name in GROUPS[group]]
+    classes += [("", RunSettings), *((f"{section}.", cls) for section, cls in SECTIONS.items())]
+    return sorted({prefix + name for prefix, cls in classes for name in fields_of(cls)})
+
+
+def _switched_off(config: Config, values: Values) -> list[tuple[str, str]]:
+    found = []
+    for section in (*GROUPS, *SECTIONS):
+        settings = getattr(config, section)
+        for name, field in fields_of(type(settings)).items():
+            key, condition = f"{section}.{name}", rule_of(field).only_if
+            if condition and not condition[1](settings) and values.get(key, field.default) != field.default:
+                found.append((key, f"has an effect only if {condition[0]}."))
+    return found
+
+
+def _resolved(values: Values) -> dict[str, Any]:
+    """The tree of settings, with interpolations such as ${steps} filled in. They can name defaults too."""
+    pending = {key: value for key, value in values.items() if "${" in str(value) and key not in PATH_KEYS}
+    if not pending:
+        return nest(values)
+    plain = {key: value for key, value in values.items() if key not in pending}
+    context = OmegaConf.create(Config.from_tree(nest(plain)).to_tree())
+    for key, value in pending.items():
+        OmegaConf.update(context, key, value)
+    for key in pending:
+        try:
+            value = OmegaConf.select(context, key, throw_on_missing=True)
+            plain[key] = OmegaConf.to_object(value) if OmegaConf.is_config(value) else value
+        except OmegaConfBaseException as error:
+            raise BadInput(f"{key}={pending[key]} cannot be resolved ({first_line(error)}).") from None
+    return nest(plain)

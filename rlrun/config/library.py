@@ -1,0 +1,121 @@
+"""The YAML files: options of groups, which Hydra composes, and presets and experiments, which are sets of overrides."""
+
+import functools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.utils import create_config_search_path
+from hydra.errors import HydraException
+from hydra.types import RunMode
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from rlrun.config.schema import GROUPS
+from rlrun.errors import BadInput, suggest
+from rlrun.keys import Values, as_overrides, flatten
+from rlrun.sources import PACKAGE
+
+PRIMARY = "rlrun"  # Not "config", which a user's conf/ may well have for a program of their own.
+YAML_ERRORS = yaml.YAMLError, OmegaConfBaseException, HydraException, OSError, ValueError
+
+
+def shipped(folder: str) -> Path:
+    """A wheel has these folders inside the package, and a checkout has them beside it."""
+    return PACKAGE / folder if (PACKAGE / folder).is_dir() else PACKAGE.parent / folder
+
+
+class Library:
+    """A file in an earlier folder hides one of the same name in a later folder."""
+
+    def __init__(self, config_dir: Path | None = None) -> None:
+        if config_dir and not config_dir.is_dir():
+            raise BadInput(f"--config-dir {config_dir} is not a folder.")
+        folders = [
+            folder.resolve() for folder in (config_dir, Path("conf"), shipped("conf")) if folder and folder.is_dir()
+        ]
+        self.folders = list(dict.fromkeys(folders))
+        self.compose = functools.cache(self._compose)
+        self.read = functools.cache(self._read)
+
+    def _places(self, group: str) -> list[Path]:
+        places = [folder / group for folder in self.folders]
+        return [Path("experiments"), *places, shipped("experiments")] if group == "experiment" else places
+
+    def options(self, group: str) -> list[str]:
+        files = ((place, file) for place in self._places(group) for file in place.rglob("*.yaml"))
+        return sorted({file.relative_to(place).as_posix().removesuffix(".yaml") for place, file in files})
+
+    def find(self, group: str, name: str) -> Path | None:
+        files = [place / f"{name}.yaml" for place in self._places(group)]
+        if group == "experiment":
+            files += [
+                Path(name).expanduser(),
+                *(place / n for place in self._places(group) for n in (name, f"{name}.yml")),
+            ]
+        return next((file for file in files if _is_file(file)), None)
+
+    def require(self, group: str, name: object) -> Path:
+        if file := self.find(group, str(name)):
+            return file
+        if str(name).endswith((".yaml", ".yml")):
+            raise BadInput(f"{group}={name}: there is no such file.")
+        raise BadInput(f"Unknown option {group}={name}. {suggest(str(name), self.options(group))}")
+
+    def describe(self, group: str, name: str) -> str:
+        """The file's first comment."""
+        lines = self.require(group, name).read_text("utf-8-sig", "replace").splitlines()
+        return next((line.lstrip("# ") for line in lines if line.startswith("#") and "@package" not in line), "")
+
+    def _compose(self, choices: tuple[tuple[str, str], ...]) -> tuple[dict[str, str], Values]:
+        """The option of every group, and the values that those options set."""
+        for group, option in choices:
+            self.require(group, option)
+        search_path = create_config_search_path(None)
+        for folder in reversed(self.folders):
+            search_path.prepend("rlrun", f"file://{folder}")
+        try:
+            overrides = [f"{group}='{option}'" for group, option in choices]
+            composed = ConfigLoaderImpl(search_path).load_configuration(PRIMARY, overrides, RunMode.RUN)
+        except YAML_ERRORS as error:
+            raise BadInput(f"The files in conf/ do not compose: {_one_line(error)}") from None
+        tree: Any = OmegaConf.to_container(composed)
+        chosen = tree.pop("hydra")["runtime"]["choices"]
+        return {group: chosen[group] for group in GROUPS}, flatten(tree)
+
+    def _read(self, file: Path, parents: tuple[Path, ...] = ()) -> Values:
+        """A file of overrides. An option is written as `algo: dqn`, or in a defaults list as Hydra has it."""
+        if file.resolve() in parents:
+            raise BadInput(f"{file} includes itself through its defaults.")
+        try:
+            with file.open("rb") as stream:
+                tree = OmegaConf.to_container(OmegaConf.load(stream))
+        except YAML_ERRORS as error:
+            raise BadInput(f"{file} is not valid YAML: {_one_line(error)}") from None
+        if not isinstance(tree, dict) or not isinstance(defaults := tree.pop("defaults", []), list):
+            raise BadInput(f"{file} must hold settings, one to a line, such as `steps: 1e5`.")
+        values: Values = {}
+        for included in self._defaults(file, defaults, (*parents, file.resolve())):
+            values |= included
+        return values | as_overrides(tree)
+
+    def _defaults(self, file: Path, entries: list[Any], parents: tuple[Path, ...]) -> Iterator[Values]:
+        for entry in entries:
+            if isinstance(entry, dict):
+                yield {str(group).split()[-1].lstrip("/"): option for group, option in entry.items()}
+            elif entry != "_self_":
+                sibling = file.parent / f"{entry}.yaml"
+                yield self.read(sibling if _is_file(sibling) else self.require("experiment", entry), parents)
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:  # The name is too long, say.
+        return False
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).partition("\n\n")[0].split())[:300]

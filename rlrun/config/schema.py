@@ -1,0 +1,136 @@
+"""A run's settings: the sections, the class behind each option of a group, and the keys that belong to no part."""
+
+import dataclasses
+import importlib
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from rlrun.algos.agent import AlgorithmSettings
+from rlrun.envs.pool import PoolSettings
+from rlrun.errors import BadInput, suggest
+from rlrun.nets import mlp
+from rlrun.replay.store import StoreSettings
+from rlrun.settings import build, setting
+from rlrun.stages.encoders import NormalizeSettings
+
+GROUPS = {
+    "algo": {name: f"rlrun.algos.{name}" for name in ("dqn", "qrdqn", "random", "scripted")},
+    "env": {name: f"rlrun.envs.{name}" for name in ("batched", "gym")},
+    "net": {"mlp": "rlrun.nets.mlp"},
+    "replay": {name: f"rlrun.replay.{name}" for name in ("uniform", "prioritized")},
+}
+"""For each `name` in a group, the module whose `Settings` it takes."""
+
+OPTIONAL_SECTIONS = "net", "replay", "normalize"
+
+
+@dataclass
+class RunSettings:
+    task: str = setting("CartPole-v1", "A built-in name, an id that the pool knows, path/file.py:Name or module:Name.")
+    seed: int = setting(0, "The one source of all randomness in the run.", least=0)
+    steps: int = setting(100_000, "Transitions over all environments. The last batch is always whole.", least=1)
+    schedule_steps: int | None = setting(None, "The steps that schedules span. null is `steps`.", least=1)
+    threads: int | Literal["auto"] = setting("auto", "The most threads that the run may use.", least=1, most=4096)
+    output: str | None = setting(None, "The run's directory. null is a new one under outputs/.")
+    tuned: str = setting("auto", "A preset in conf/tuned, as ALGO/TASK. auto picks it, and none leaves it out.")
+    experiment: str | None = setting(None, "A name in experiments/, or a path to a YAML file of settings.")
+
+
+@dataclass
+class EvalSettings:
+    episodes: int = setting(100, "Episodes in the final evaluation. 0 is no evaluation at all.", least=0, most=10**7)
+    every: int | Literal["auto"] = setting(
+        "auto", "Transitions between evaluations. 0 is only the final one, and auto is a tenth of the run.", least=0
+    )
+    periodic_episodes: int = setting(10, "Episodes in each of those, if that is fewer.", least=1, most=10**7)
+    max_steps: int | None = setting(
+        None, "The cap on an episode. null is the time limit, or 10,000 if there is none.", least=1
+    )
+
+
+@dataclass
+class RecordSettings:
+    trajectories: Literal["auto", "all", "none"] = setting(
+        "auto", "auto keeps evenly spaced episodes if all would pass 1 GiB."
+    )
+    metrics_every: int | Literal["auto"] = setting(
+        "auto", "Transitions between rows of metrics. auto gives 100 to 1,000 rows.", least=1
+    )
+
+
+@dataclass
+class CheckpointSettings:
+    seconds: float = setting(60.0, "Time between checkpoints, or more if they would take over 5% of the run.", least=0)
+
+
+@dataclass
+class StopSettings:
+    score: float | None = setting(None, "End early once a periodic evaluation's mean reaches this.")
+
+
+SECTIONS: dict[str, type] = {
+    "normalize": NormalizeSettings,
+    "eval": EvalSettings,
+    "record": RecordSettings,
+    "checkpoint": CheckpointSettings,
+    "stop": StopSettings,
+}
+
+
+def settings_class(group: str, name: object) -> Any:
+    if not isinstance(name, str) or name not in GROUPS[group]:
+        raise BadInput(f"{group}={name} is not one that rlrun has. {suggest(str(name), GROUPS[group])}")
+    return importlib.import_module(GROUPS[group][name]).Settings
+
+
+@dataclass
+class Config:
+    """Sections that the algorithm does not use hold their defaults, and are left out of `to_tree`."""
+
+    names: dict[str, str]
+    run: RunSettings
+    algo: AlgorithmSettings
+    env: PoolSettings
+    net: mlp.Settings
+    replay: StoreSettings
+    normalize: NormalizeSettings
+    eval: EvalSettings
+    record: RecordSettings
+    checkpoint: CheckpointSettings
+    stop: StopSettings
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any]) -> "Config":
+        top, names, sections = dict(tree), {}, {}
+        for section in (*GROUPS, *SECTIONS):
+            values = top.pop(section, {})
+            if not isinstance(values, dict):
+                raise BadInput(f"{section} holds several settings. Give one as {section}.KEY=VALUE.")
+            if section in GROUPS:
+                values = dict(values)
+                names[section] = values.pop("name", next(iter(GROUPS[section])))
+            kind = SECTIONS.get(section) or settings_class(section, names[section])
+            sections[section] = build(kind, values, f"{section}.")
+        return cls(names, build(RunSettings, top, ""), **sections)
+
+    def __post_init__(self) -> None:
+        if self.eval.every == "auto":
+            self.eval.every = max(1000, self.horizon // 10) if self.eval.episodes else 0
+        if self.record.metrics_every == "auto":
+            self.record.metrics_every = 10 ** max(2, len(str(self.horizon - 1)) - 3)
+        if self.stop.score is not None and not (self.eval.every and self.eval.episodes):
+            raise BadInput("stop.score needs periodic evaluations, so eval.every and eval.episodes cannot be 0.")
+
+    @property
+    def horizon(self) -> int:
+        return self.run.schedule_steps or self.run.steps
+
+    def uses(self, section: str) -> bool:
+        return section not in OPTIONAL_SECTIONS or section in self.algo.uses
+
+    def to_tree(self) -> dict[str, Any]:
+        tree = dataclasses.asdict(self.run)
+        for section in filter(self.uses, (*GROUPS, *SECTIONS)):
+            name = {"name": self.names[section]} if section in GROUPS else {}
+            tree[section] = name | dataclasses.asdict(getattr(self, section))
+        return tree

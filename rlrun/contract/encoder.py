@@ -1,0 +1,12 @@
+"""Stores and tables keep raw observations. An encoder turns one into a network's input when it is read."""
+
+from typing import Protocol
+
+from rlrun.jit import Array
+
+
+class Encoder(Protocol):
+    width: int
+
+    def encode(self, obs: Array, inputs: Array) -> None:
+        """Fill the first `width` float32 inputs from one flat observation."""

@@ -1,0 +1,1 @@
+"""Pools, which step many environments at once, and the built-in tasks."""

@@ -1,0 +1,34 @@
+"""The ways in which a command ends badly, each with its exit status."""
+
+import difflib
+import signal
+from collections.abc import Iterable
+from pathlib import Path
+
+
+class BadInput(ValueError):
+    """The user's mistake, found before anything was written. Exit status 2."""
+
+
+class RunFailed(RuntimeError):
+    """Something went wrong while running. Exit status 1."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """A signal stopped the work at `path`, which can be resumed. Exit status 128 plus the signal's number."""
+
+    def __init__(self, number: int, path: Path) -> None:
+        super().__init__(f"stopped by {signal.Signals(number).name}; {path} can be resumed")
+        self.number, self.path = number, path
+
+
+def suggest(name: str, choices: Iterable[str]) -> str:
+    """The nearest valid name as a question, or else the choices."""
+    by_case = {choice.lower(): choice for choice in sorted(choices)}
+    if nearest := difflib.get_close_matches(name.lower(), by_case, n=1, cutoff=0.7):
+        return f"Did you mean {by_case[nearest[0]]}?"
+    return f"Choose from: {', '.join(by_case.values())}." if by_case else "There are none."
+
+
+def first_line(error: BaseException) -> str:
+    return f"{type(error).__name__}: {str(error).strip()}".splitlines()[0].removesuffix(": ")

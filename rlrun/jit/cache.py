@@ -1,0 +1,79 @@
+"""Machine code on disk, under keys that cover everything that went into it."""
+
+import contextlib
+import functools
+import hashlib
+import json
+import os
+import sys
+import uuid
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import llvmlite
+import numpy as np
+import platformdirs
+
+from rlrun.jit import host
+from rlrun.sources import PACKAGE, digest_files, source_files
+
+# Read at import, so that it describes the code that this process runs even if the files are edited later.
+PACKAGE_DIGEST = digest_files(PACKAGE.rglob("*.py"))
+BOUNDS_CHECK = os.environ.get("NUMBA_BOUNDSCHECK", "0") != "0"
+CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+
+@dataclass(frozen=True)
+class Entry:
+    returns: str | None  # A scalar kind.
+    calls: list[str]  # The keys of the kernels that this one calls.
+    code: bytes  # An object file, whose one symbol is the entry's key.
+
+
+def source_digest(module_name: str) -> str:
+    """A hash of the code behind a module that is being imported."""
+    if module_name.partition(".")[0] == PACKAGE.name:
+        return PACKAGE_DIGEST
+    module = sys.modules.get(module_name)
+    if module is None or not (files := source_files(module)):
+        return uuid.uuid4().hex  # Typed at a prompt, say: there is nothing to compare next time.
+    return digest_files(files)
+
+
+def key_for(*ingredients: object) -> str:
+    return "kernel_" + hashlib.sha256(repr((_toolchain(), ingredients)).encode()).hexdigest()[:32]
+
+
+@functools.cache
+def _toolchain() -> tuple[object, ...]:
+    versions = sys.version, version("numba"), llvmlite.__version__, np.__version__
+    return PACKAGE_DIGEST, versions, host.CPU, host.FEATURES, BOUNDS_CHECK
+
+
+def folder() -> Path:
+    return Path(os.environ.get("RLRUN_CACHE_DIR") or platformdirs.user_cache_path("rlrun")) / PACKAGE_DIGEST
+
+
+def read(key: str) -> Entry | None:
+    """The entry, unless it is missing, unreadable or damaged."""
+    try:
+        stored = (folder() / key).read_bytes()
+    except OSError:
+        return None
+    checksum, body = stored[:CHECKSUM_BYTES], stored[CHECKSUM_BYTES:]
+    if checksum != hashlib.sha256(body).digest():
+        return None
+    header, _, code = body.partition(b"\n")
+    return Entry(**json.loads(header), code=code)
+
+
+def write(key: str, entry: Entry) -> None:
+    header = asdict(entry)
+    code = header.pop("code")
+    body = json.dumps(header).encode() + b"\n" + code
+    staged = folder() / f"{key}.{uuid.uuid4().hex}"
+    with contextlib.suppress(OSError):  # Without a cache, each process compiles for itself.
+        folder().mkdir(parents=True, exist_ok=True)
+        staged.write_bytes(hashlib.sha256(body).digest() + body)
+        staged.replace(folder() / key)

@@ -1,0 +1,115 @@
+"""Float32 matrix products, planned once in Python and run in kernels."""
+
+import math
+
+import numpy as np
+
+from rlrun.jit.arrays import Array, zeros
+from rlrun.jit.host import LANES
+from rlrun.jit.parts import compiled
+from rlrun.jit.routines import kernel
+from rlrun.jit.tile import DOT_ROWS, ROWS, VECTORS, dots, tile, transpose_block
+
+PADDING = 16
+"""Rows are padded with zeros to a multiple of this. It is the same on every CPU, so checkpoints are too."""
+NARROW = 6
+"""With this many columns or fewer, dot products beat a tile that is mostly padding."""
+DEPTH_BLOCK = 256
+"""Terms summed at a time, so that the strip of b that they use stays in cache."""
+
+
+def padded(width: int) -> int:
+    return -(-width // PADDING) * PADDING
+
+
+def padded_rows(rows: int, columns: int) -> Array:
+    return zeros((rows, padded(columns)))
+
+
+def matrix(rows: int, columns: int) -> Array:
+    """Zeros, as a view that hides the padding of each row."""
+    return padded_rows(rows, columns)[:, :columns]
+
+
+def _is_padded(array: Array) -> bool:
+    return array.strides[1] == 4 and array.strides[0] % (4 * PADDING) == 0
+
+
+@compiled
+class Product:
+    """c = start + a @ b, then either ReLU or zero wherever `gate` is not positive.
+
+    `a` may have any strides. `b` is a `matrix` or the transpose of one, and `c` and `gate` are matrices alike. `start`
+    is a padded row, or `c` itself. Each row of c depends only on its own row of a, to the last bit.
+    """
+
+    rows: int
+    columns: int
+    depth: int
+    # Addresses, and strides in bytes.
+    a: int
+    a_row: int
+    a_term: int
+    b: int
+    b_term: int
+    b_column: int
+    c: int
+    c_row: int
+    start: int
+    start_row: int
+    gate: int
+    floor: np.float32
+    by_dots: bool
+    # The tile reads along b's rows. Where b is a transpose, `refresh` copies it from here.
+    original: Array
+    transposed: Array
+
+    def __init__(
+        self, a: Array, b: Array, c: Array, start: Array | None = None, relu: bool = False, gate: Array | None = None
+    ) -> None:
+        self.rows, (self.depth, self.columns) = len(a), b.shape
+        start = matrix(1, self.columns)[0] if start is None else start
+        fits = a.shape[1] == self.depth and c.shape == (len(a), self.columns) and start.shape[-1] == self.columns
+        if not (fits and _is_padded(c) and (_is_padded(b) or _is_padded(b.T))):
+            raise ValueError("the operands' shapes or strides do not fit")
+        if gate is not None and (relu or (gate.shape, gate.strides) != (c.shape, c.strides)):
+            raise ValueError("a gate has the layout of c, and goes without ReLU")
+        self.by_dots = not _is_padded(b) and _is_padded(a) and self.columns <= NARROW and not relu and gate is None
+        self.original = self.transposed = zeros((0, 0))
+        if not (_is_padded(b) or self.by_dots):
+            self.original = np.lib.stride_tricks.as_strided(b.T, (self.columns, b.strides[1] // 4))
+            self.transposed = b = zeros((padded(self.depth), padded(self.columns)))
+        self.operands = a, b, c, start, gate  # Keeps their memory alive.
+        self.a, self.b, self.c, self.start = (array.ctypes.data for array in (a, b, c, start))
+        (self.a_row, self.a_term), (self.b_term, self.b_column), self.c_row = a.strides, b.strides, c.strides[0]
+        self.start_row = start.strides[0] if start.ndim == 2 else 0
+        self.gate = 0 if gate is None else gate.ctypes.data
+        self.floor = np.float32(0 if relu else -math.inf)
+
+    @kernel
+    def refresh(self) -> None:
+        """Call this after b changes and before `run`."""
+        original, transposed = self.original, self.transposed
+        whole = len(original) - len(original) % LANES
+        for row in range(0, whole, LANES):
+            for column in range(0, len(transposed), LANES):
+                source, target = original[row, column:], transposed[column, row:]
+                transpose_block(source, target, original.strides[0], transposed.strides[0])
+        for row in range(whole, len(original)):
+            for column in range(self.depth):
+                transposed[column, row] = original[row, column]
+
+    @kernel
+    def run(self, first_row: int, end_row: int) -> None:
+        if self.by_dots:
+            for row in range(first_row, end_row, DOT_ROWS):
+                for column in range(self.columns):
+                    dots(self, row, end_row - 1, column)
+            return
+        vectors = (self.columns + LANES - 1) // LANES
+        for term in range(0, self.depth, DEPTH_BLOCK):
+            terms = min(DEPTH_BLOCK, self.depth - term)
+            for vector in range(0, vectors, VECTORS):
+                width = min(VECTORS, vectors - vector)
+                for row in range(first_row, end_row, ROWS):
+                    tile(self, row, min(ROWS, end_row - row), vector * LANES, width, term, terms)

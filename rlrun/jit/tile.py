@@ -1,0 +1,154 @@
+"""The vector instructions of a matrix product. Each function takes a `Product` for its addresses and strides."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+
+from rlrun.jit.host import LANES, REGISTERS
+from rlrun.jit.routines import native
+
+ROWS, VECTORS = 6, (4 if REGISTERS == 32 else 2)
+"""The largest tile. Its sums, one row of b and one element of a fill the registers."""
+DOT_ROWS = 4
+
+I32, I64, FLOAT = ir.IntType(32), ir.IntType(64), ir.FloatType()
+VECTOR = ir.VectorType(FLOAT, LANES)
+ZERO = VECTOR([0.0] * LANES)
+
+
+class _Emitter:
+    """Addresses are integers and strides are in bytes."""
+
+    def __init__(self, builder: Any) -> None:
+        self.builder = builder
+
+    def offset(self, address: Any, count: Any, stride: Any = 4) -> Any:
+        count, stride = (I64(x) if isinstance(x, int) else x for x in (count, stride))
+        return self.builder.add(address, self.builder.mul(count, stride))
+
+    def load(self, address: Any, kind: Any = VECTOR) -> Any:
+        return self.builder.load(self.builder.inttoptr(address, kind.as_pointer()), align=4)
+
+    def store(self, value: Any, address: Any) -> None:
+        self.builder.store(value, self.builder.inttoptr(address, value.type.as_pointer()), align=4)
+
+    def shuffle(self, first: Any, second: Any, lanes: list[int]) -> Any:
+        return self.builder.shuffle_vector(first, second, ir.VectorType(I32, len(lanes))(lanes))
+
+    def splat(self, value: Any) -> Any:
+        first = self.builder.insert_element(VECTOR(ir.Undefined), value, I32(0))
+        return self.shuffle(first, first, [0] * LANES)
+
+    def multiply_add(self, a: Any, b: Any, c: Any) -> Any:
+        signature = ir.FunctionType(VECTOR, [VECTOR] * 3)
+        return self.builder.call(
+            self.builder.module.declare_intrinsic(f"llvm.fmuladd.v{LANES}f32", (), signature), [a, b, c]
+        )
+
+    def sum_lanes(self, vector: Any) -> Any:
+        while (half := vector.type.count // 2) > 0:
+            low, high = (self.shuffle(vector, vector, list(range(first, first + half))) for first in (0, half))
+            vector = self.builder.fadd(low, high)
+        return self.builder.extract_element(vector, I32(0))
+
+    def repeat(self, count: Any, initial: list[Any], step: Callable[[Any, list[Any]], list[Any]]) -> list[Any]:
+        """values = step(index, values), `count` times. The count must be at least 1."""
+        builder = self.builder
+        before, body, after = builder.block, builder.append_basic_block(), builder.append_basic_block()
+        builder.branch(body)
+        builder.position_at_end(body)
+        index, *values = phis = [builder.phi(value.type) for value in (I64(0), *initial)]
+        results, following = step(index, values), builder.add(index, I64(1))
+        for phi, first, later in zip(phis, (I64(0), *initial), (following, *results), strict=True):
+            phi.add_incoming(first, before)
+            phi.add_incoming(later, body)
+        builder.cbranch(builder.icmp_signed("<", following, count), body, after)
+        builder.position_at_end(after)
+        return results
+
+
+@native()
+def tile(builder: Any, product: Any, row: Any, rows: Any, column: Any, vectors: Any, first: Any, depth: Any) -> None:
+    """Sum `depth` terms from `first` on, for a block of c that is `rows` by `vectors`, in registers.
+
+    Each element is one chain of multiply-adds in the terms' order, so the block's shape never changes a result.
+    """
+    emit = _Emitter(builder)
+    a_row, a_term, b_term, c_row = product.a_row, product.a_term, product.b_term, product.c_row
+    a = emit.offset(emit.offset(product.a, row, a_row), first, a_term)
+    b = emit.offset(emit.offset(product.b, first, b_term), column)
+    c = emit.offset(emit.offset(product.c, row, c_row), column)
+    opens = builder.icmp_signed("==", first, I64(0))
+    closes = builder.icmp_signed("==", builder.add(first, depth), product.depth)
+    start = builder.select(opens, emit.offset(emit.offset(product.start, row, product.start_row), column), c)
+    start_row = builder.select(opens, product.start_row, c_row)
+    floor = emit.splat(builder.select(closes, product.floor, FLOAT(float("-inf"))))
+    gated = builder.and_(closes, builder.icmp_unsigned("!=", product.gate, I64(0)))
+    gate = emit.offset(emit.offset(product.gate, row, c_row), column)
+
+    def emit_block(height: int, width: int) -> None:
+        def cells(corner: Any, stride: Any) -> list[Any]:
+            return [emit.offset(emit.offset(corner, i, stride), j * LANES) for i in range(height) for j in range(width)]
+
+        def add_term(k: Any, sums: list[Any]) -> list[Any]:
+            right = [emit.load(emit.offset(emit.offset(b, k, b_term), j * LANES)) for j in range(width)]
+            results = []
+            for i in range(height):
+                left = emit.splat(emit.load(emit.offset(emit.offset(a, k, a_term), i, a_row), FLOAT))
+                results += [emit.multiply_add(left, right[j], sums[i * width + j]) for j in range(width)]
+            return results
+
+        sums = emit.repeat(depth, list(map(emit.load, cells(start, start_row))), add_term)
+        with builder.if_else(gated) as (with_gate, without):
+            with with_gate:
+                for value, cell, guard in zip(sums, cells(c, c_row), cells(gate, c_row), strict=True):
+                    emit.store(builder.select(builder.fcmp_ordered(">", emit.load(guard), ZERO), value, ZERO), cell)
+            with without:
+                for value, cell in zip(sums, cells(c, c_row), strict=True):
+                    emit.store(builder.select(builder.fcmp_ordered("<", value, floor), floor, value), cell)
+
+    done = builder.append_basic_block()
+    shapes = builder.switch(emit.offset(vectors, rows, VECTORS), done)
+    for height in range(1, ROWS + 1):
+        for width in range(1, VECTORS + 1):
+            builder.position_at_end(builder.append_basic_block())
+            shapes.add_case(I64(height * VECTORS + width), builder.block)
+            emit_block(height, width)
+            builder.branch(done)
+    builder.position_at_end(done)
+
+
+@native()
+def dots(builder: Any, product: Any, row: Any, last_row: Any, column: Any) -> None:
+    """One column of c, for DOT_ROWS rows, where b's columns are contiguous. Rows past `last_row` repeat that one."""
+    emit = _Emitter(builder)
+    rows = [builder.add(row, I64(i)) for i in range(DOT_ROWS)]
+    rows = [builder.select(builder.icmp_signed("<", row, last_row), row, last_row) for row in rows]
+    lefts = [emit.offset(product.a, row, product.a_row) for row in rows]
+    right = emit.offset(product.b, column, product.b_column)
+
+    def add_terms(k: Any, sums: list[Any]) -> list[Any]:
+        shared, *each = (emit.load(emit.offset(address, k, 4 * LANES)) for address in (right, *lefts))
+        return [emit.multiply_add(left, shared, partial) for left, partial in zip(each, sums, strict=True)]
+
+    sums = emit.repeat(
+        builder.udiv(builder.add(product.depth, I64(LANES - 1)), I64(LANES)), [ZERO] * DOT_ROWS, add_terms
+    )
+    starts = [emit.load(emit.offset(emit.offset(product.start, row, product.start_row), column), FLOAT) for row in rows]
+    cells = [emit.offset(emit.offset(product.c, row, product.c_row), column) for row in rows]
+    for start, partial, cell in zip(starts, sums, cells, strict=True):
+        emit.store(builder.fadd(start, emit.sum_lanes(partial)), cell)
+
+
+@native()
+def transpose_block(builder: Any, source: Any, target: Any, source_row: Any, target_row: Any) -> None:
+    """Transpose LANES by LANES floats: each round interleaves row i with row i + LANES / 2."""
+    emit, half = _Emitter(builder), LANES // 2
+    source, target = builder.ptrtoint(source, I64), builder.ptrtoint(target, I64)
+    rows = [emit.load(emit.offset(source, i, source_row)) for i in range(LANES)]
+    weaves = [[first + lane // 2 + lane % 2 * LANES for lane in range(LANES)] for first in (0, half)]
+    for _ in range(LANES.bit_length() - 1):
+        rows = [emit.shuffle(rows[i], rows[i + half], weave) for i in range(half) for weave in weaves]
+    for i, vector in enumerate(rows):
+        emit.store(vector, emit.offset(target, i, target_row))

@@ -1,0 +1,1 @@
+"""Networks, and the optimisers that train them."""

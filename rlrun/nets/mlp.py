@@ -1,0 +1,103 @@
+"""`net=mlp`: dense networks of any shape."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from rlrun.errors import BadInput
+from rlrun.jit.product import padded
+from rlrun.nets.layers import Dense, Dueling, Layer, LayerNorm, Tanh, Tensor
+from rlrun.nets.parameters import Block, Parameters, count_stored
+from rlrun.settings import setting
+
+MOST_LAYERS = 100
+
+
+@dataclass
+class Settings:
+    """A dense network."""
+
+    hidden: list[int] = setting([64, 64], "The widths of the hidden layers.", least=1, most=2**20)
+    activation: Literal["relu", "tanh"] = setting("relu", "What follows each hidden layer.")
+    layer_norm: bool = setting(False, "Normalise each hidden layer before its activation.")
+
+    def __post_init__(self) -> None:
+        if len(self.hidden) > MOST_LAYERS:
+            raise BadInput(f"net.hidden can have at most {MOST_LAYERS} layers, not {len(self.hidden)}.")
+
+
+@dataclass(frozen=True)
+class Stack:
+    """Hidden layers and then an optional linear one, under one name."""
+
+    name: str
+    settings: Settings
+    inputs: int
+    hidden: list[int]
+    outputs: int | None
+
+    def blocks(self) -> dict[str, Block]:
+        blocks, width = {}, self.inputs
+        for index, size in enumerate(self.hidden):
+            blocks |= Dense.blocks(f"{self.name}{index}", width, size, self.settings.activation == "relu")
+            blocks |= LayerNorm.blocks(f"{self.name}{index}", size) if self.settings.layer_norm else {}
+            width = size
+        return blocks | (Dense.blocks(f"{self.name}_out", width, self.outputs, False) if self.outputs else {})
+
+    def build(
+        self, parameters: Parameters, inputs: Tensor, passes_back: bool, adds: bool
+    ) -> tuple[list[Layer], Tensor]:
+        layers: list[Layer] = []
+        rows, tensor, relu = len(inputs.values), inputs, self.settings.activation == "relu"
+
+        def dense(name: str, outputs: Tensor) -> Tensor:
+            opens = not layers
+            layers.append(
+                Dense(parameters, name, tensor, outputs, passes_back=passes_back or not opens, adds=adds and opens)
+            )
+            return outputs
+
+        for index, size in enumerate(self.hidden):
+            name, activated = f"{self.name}{index}", Tensor.new(rows, size, relu)
+            if self.settings.layer_norm:
+                linear = dense(name, Tensor.new(rows, size))
+                layers.append(LayerNorm(parameters, name, linear, activated))
+            else:
+                dense(name, activated)
+            layers += [] if relu else [Tanh(activated)]
+            tensor = activated
+        return layers, dense(f"{self.name}_out", Tensor.new(rows, self.outputs)) if self.outputs else tensor
+
+
+class Mlp:
+    """The shape of a network. With `value_outputs` it is a dueling one: its last hidden layer has two streams."""
+
+    def __init__(self, settings: Settings, inputs: int, outputs: int, value_outputs: int = 0) -> None:
+        self.inputs, self.outputs = inputs, outputs
+        if value_outputs:
+            shared, last = settings.hidden[:-1], settings.hidden[-1:]
+            width = [inputs, *shared][-1]
+            self.trunk = Stack("layer", settings, inputs, shared, None)
+            self.streams = [Stack("value", settings, width, last, value_outputs)]
+            self.streams.append(Stack("advantage", settings, width, last, outputs))
+        else:
+            self.trunk, self.streams = Stack("layer", settings, inputs, settings.hidden, outputs), []
+        self.blocks = {name: block for stack in (self.trunk, *self.streams) for name, block in stack.blocks().items()}
+
+    def build(self, parameters: Parameters, inputs: Tensor) -> tuple[list[Layer], Tensor]:
+        layers, shared = self.trunk.build(parameters, inputs, passes_back=False, adds=False)
+        if not self.streams:
+            return layers, shared
+        value_layers, value = self.streams[0].build(parameters, shared, bool(layers), adds=True)
+        advantage_layers, advantage = self.streams[1].build(parameters, shared, bool(layers), adds=False)
+        return [*layers, *value_layers, *advantage_layers, Dueling(value, advantage)], advantage
+
+    @property
+    def parameter_bytes(self) -> int:
+        return 4 * count_stored(self.blocks)
+
+    @property
+    def row_bytes(self) -> int:
+        """At most this much memory for each row of a network: activations and their gradients."""
+        return 8 * (
+            padded(self.inputs) + sum(padded(block.columns) for block in self.blocks.values() if block.rows == 1)
+        )

@@ -1,0 +1,74 @@
+"""Proportional prioritized replay (Schaul et al., 2016)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rlrun.contract import Batch
+from rlrun.jit import Array, Random, Saved, compiled, f32, zeros
+from rlrun.jit.maths import exp, log
+from rlrun.jit.schedule import Schedule
+from rlrun.replay.segment_tree import SegmentTree
+from rlrun.replay.store import Sample, StoreSettings
+from rlrun.settings import setting
+
+SMALLEST_ERROR = 1e-6
+TREE_BYTES_A_LEAF = 19
+
+
+@dataclass
+class Settings(StoreSettings):
+    """Draws transitions with larger errors more often, and weights them to make up for it."""
+
+    alpha: float = setting(0.6, "A row is drawn in proportion to its error to this power.", least=0, most=1)
+    beta: float = setting(0.4, "How fully the weights correct for that, at the start.", least=0, most=1)
+    beta_end: float | None = setting(None, "The same at the end. null keeps it constant.", least=0, most=1)
+
+    def sampler(self, batch_size: int, seed: int, horizon: int) -> "Prioritized":
+        return Prioritized(self, batch_size, seed, horizon)
+
+    def bytes_needed(self, batch: Batch) -> int:
+        return super().bytes_needed(batch) + TREE_BYTES_A_LEAF * self.capacity
+
+
+@compiled
+class Prioritized:
+    """A row's priority is (|error| + 1e-6)^alpha, and its weight is (the smallest priority / its own)^beta."""
+
+    tree: SegmentTree
+    random: Random
+    alpha: float
+    beta: Schedule
+    highest: Saved[Array]  # The priority of a new row.
+    newest: Array
+    work: Array
+
+    def __init__(self, settings: Settings, batch_size: int, seed: int, horizon: int) -> None:
+        self.tree, self.random, self.alpha = SegmentTree(settings.capacity), Random(seed), settings.alpha
+        self.beta = Schedule.between(settings.beta, settings.beta_end, horizon)
+        self.highest, self.newest, self.work = np.ones(1), zeros(1, np.int64), zeros(batch_size, np.float64)
+
+    def admit(self, row: int) -> None:
+        self.newest[0] = row
+        self.tree.assign(self.newest, self.highest)
+
+    def draw(self, sample: Sample, filled: int, step: int) -> None:
+        """One row from each of as many equal shares of the total priority."""
+        share = self.tree.total() / len(sample.rows)
+        for i in range(len(sample.rows)):
+            self.work[i] = (i + self.random.random()) * share
+        self.tree.search(self.work, sample.rows)
+        for i in range(len(sample.rows)):
+            sample.weight[i] = self.tree.sums[sample.rows[i]]
+        beta, log_smallest = f32(self.beta.at(step)), log(f32(self.tree.smallest()))
+        for i in range(len(sample.rows)):
+            sample.weight[i] = exp(beta * (log_smallest - log(sample.weight[i])))
+
+    def reprioritize(self, sample: Sample) -> None:
+        alpha, highest = f32(self.alpha), self.highest[0]
+        for i in range(len(sample.rows)):
+            self.work[i] = exp(alpha * log(abs(sample.error[i]) + f32(SMALLEST_ERROR)))
+        for i in range(len(sample.rows)):
+            highest = self.work[i] if self.work[i] > highest else highest
+        self.highest[0] = highest
+        self.tree.assign(sample.rows, self.work)

@@ -1,0 +1,119 @@
+"""The newest transitions of all environments, in one ring, with each observation stored once."""
+
+import numpy as np
+
+from rlrun.contract import Batch
+from rlrun.jit import Array, Saved, compiled, copy, zeros
+
+TERMINATED = -1
+
+
+@compiled
+class Ring:
+    """A row holds an observation, the action taken there and its reward. `link` says where the action led:
+
+    - to the row of the episode's next transition, which is newer and so outlives it;
+    - to `TERMINATED`;
+    - or to an *edge*, as `-2 - edge`. That is an observation from which no row starts: an environment's newest, or
+      the last one before a time limit. Freed edges are used again first, so only as many are touched as are needed.
+    """
+
+    batch: Batch
+    capacity: int
+    added: Saved[int]
+    obs: Saved[Array]
+    legal: Saved[Array]
+    action: Saved[Array]
+    reward: Saved[Array]
+    link: Saved[Array]
+
+    edge_obs: Saved[Array]
+    edge_legal: Saved[Array]
+    edges_made: Saved[int]
+    free_edges: Saved[Array]
+    edges_free: Saved[int]
+
+    # For each environment: the count at which its open episode last added a row, and what it is acting on.
+    cursor: Saved[Array]
+    open_obs: Saved[Array]
+    open_legal: Saved[Array]
+    open_action: Saved[Array]
+
+    def __init__(self, batch: Batch, capacity: int) -> None:
+        def rows_like(column: Array) -> Array:
+            return zeros((capacity, column.shape[1]), column.dtype)
+
+        self.batch, self.capacity = batch, capacity
+        self.obs, self.legal, self.action = map(rows_like, (batch.obs, batch.legal, batch.action))
+        self.reward, self.link = zeros(capacity), zeros(capacity, np.int64)
+        self.edge_obs, self.edge_legal, self.free_edges = (
+            rows_like(batch.obs),
+            rows_like(batch.legal),
+            zeros(capacity, np.int64),
+        )
+        self.open_obs, self.open_legal, self.open_action = map(np.zeros_like, (batch.obs, batch.legal, batch.action))
+        self.cursor = np.full(batch.size, -1)
+        self.added = self.edges_made = self.edges_free = 0
+
+    @staticmethod
+    def bytes_needed(batch: Batch, capacity: int) -> int:
+        seen = batch.obs[0].nbytes + batch.legal[0].nbytes
+        edges = min(capacity, capacity // batch.max_steps + batch.size)
+        return (capacity + batch.size) * (seen + batch.action[0].nbytes + 12) + edges * (seen + 8)
+
+    @property
+    def rows_in_use(self) -> dict[str, int]:
+        rows = dict.fromkeys(("obs", "legal", "action", "reward", "link"), self.size())
+        return rows | {"edge_obs": self.edges_made, "edge_legal": self.edges_made, "free_edges": self.edges_free}
+
+    def size(self) -> int:
+        return self.added if self.added < self.capacity else self.capacity
+
+    def open(self, env: int) -> None:
+        """Note what an environment sees and does, before the pool overwrites it."""
+        batch = self.batch
+        copy(self.open_obs[env], batch.obs[env])
+        copy(self.open_legal[env], batch.legal[env])
+        copy(self.open_action[env], batch.action[env])
+        if batch.t[env] == 0:
+            self.cursor[env] = -1
+
+    def close(self, env: int) -> int:
+        """Add the transition that the environment has completed. Returns its row."""
+        batch, row = self.batch, self.added % self.capacity
+        if self.added >= self.capacity:
+            self._free_edge(row)
+        if self.cursor[env] >= 0 and self.cursor[env] > self.added - self.capacity:
+            previous = self.cursor[env] % self.capacity
+            self._free_edge(previous)
+            self.link[previous] = row
+        copy(self.obs[row], self.open_obs[env])
+        copy(self.legal[row], self.open_legal[env])
+        copy(self.action[row], self.open_action[env])
+        self.reward[row], self.link[row] = batch.reward[env], TERMINATED
+        if not batch.terminated[env]:
+            edge = self._take_edge()
+            copy(self.edge_obs[edge], batch.final_obs[env] if batch.truncated[env] else batch.obs[env])
+            copy(self.edge_legal[edge], batch.final_legal[env] if batch.truncated[env] else batch.legal[env])
+            self.link[row] = -2 - edge
+        self.cursor[env] = self.added
+        self.added += 1
+        return row
+
+    def seen_at(self, link: int) -> tuple[Array, Array]:
+        """The observation and the mask that a link other than `TERMINATED` leads to."""
+        if link >= 0:
+            return self.obs[link], self.legal[link]
+        return self.edge_obs[-2 - link], self.edge_legal[-2 - link]
+
+    def _take_edge(self) -> int:
+        if self.edges_free:
+            self.edges_free -= 1
+            return self.free_edges[self.edges_free]
+        self.edges_made += 1
+        return self.edges_made - 1
+
+    def _free_edge(self, row: int) -> None:
+        if self.link[row] < TERMINATED:
+            self.free_edges[self.edges_free] = -2 - self.link[row]
+            self.edges_free += 1

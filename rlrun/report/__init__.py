@@ -1,0 +1,1 @@
+"""Summaries of stored runs. Nothing here imports or runs what a run directory names."""

@@ -1,0 +1,115 @@
+"""Finding runs, and reading and writing their settings and manifests."""
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+import secrets
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+import yaml
+
+from rlrun.errors import BadInput, first_line
+from rlrun.runs.files import write_text
+
+FORMAT = 1
+OUTPUTS = Path("outputs")
+CONFIG, MANIFEST, SWEEP = "config.yaml", "manifest.json", "sweep.json"
+
+
+def new_path(label: str) -> Path:
+    name = re.sub(r"[^A-Za-z0-9]+", "-", label).strip("-")[:60]
+    return OUTPUTS / f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{name}_{secrets.token_hex(3)}"
+
+
+def config_text(config: dict[str, Any]) -> str:
+    return yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
+
+
+def write_config(root: Path, config: dict[str, Any]) -> None:
+    write_text(root, CONFIG, config_text(config))
+
+
+def write_json(root: Path, name: str, content: dict[str, Any]) -> None:
+    write_text(root, name, json.dumps(content, indent=2, allow_nan=False) + "\n")
+
+
+def read_config(root: Path) -> dict[str, Any]:
+    """As plain data: nothing in it is interpolated."""
+    return _read(root / CONFIG, lambda data: yaml.load(data, yaml.CSafeLoader))
+
+
+def read_json(root: Path, name: str) -> dict[str, Any]:
+    content = _read(root / name, json.loads)
+    if content.get("format") != FORMAT:
+        raise BadInput(
+            f"{root / name} has format {content.get('format')}, and this rlrun reads {FORMAT}. Upgrade rlrun."
+        )
+    return content
+
+
+def read_manifest(root: Path) -> dict[str, Any]:
+    return read_json(root, MANIFEST)
+
+
+def _read(file: Path, parse: Any) -> dict[str, Any]:
+    try:
+        content = parse(file.read_bytes())
+    except OSError as error:
+        raise BadInput(f"{file} cannot be read: {error.strerror}.") from None
+    except (ValueError, yaml.YAMLError) as error:
+        raise BadInput(f"{file} is damaged ({first_line(error)}).") from None
+    if not isinstance(content, dict):
+        raise BadInput(f"{file} is damaged: it does not hold a mapping.")
+    return content
+
+
+def is_run(path: Path) -> bool:
+    """A run that was killed in its first moments has its settings and a lock, but no manifest yet."""
+    return (path / CONFIG).is_file() and any((path / name).exists() for name in (MANIFEST, ".lock", "metrics"))
+
+
+def find_runs(path: Path) -> Iterator[Path]:
+    for folder, children, files in os.walk(path):
+        children.sort()
+        if is_run(Path(folder)) or (MANIFEST in files and "metrics" in children):
+            children.clear()
+            yield Path(folder)
+
+
+def _pointer() -> Path:
+    """Names the last run started from this folder, which `output=` may have put anywhere."""
+    return platformdirs.user_state_path("rlrun") / hashlib.sha256(bytes(Path.cwd())).hexdigest()[:16]
+
+
+def note_latest(root: Path) -> None:
+    with contextlib.suppress(OSError):
+        _pointer().parent.mkdir(parents=True, exist_ok=True)
+        _pointer().write_bytes(bytes(root.resolve()))
+
+
+def latest() -> Path:
+    candidates, started = list(find_runs(OUTPUTS)), {}
+    with contextlib.suppress(OSError):
+        candidates.append(Path(os.fsdecode(_pointer().read_bytes())))
+    for path in candidates:
+        with contextlib.suppress(BadInput, KeyError):
+            started[path] = read_manifest(path)["started"]
+    if not started:
+        raise BadInput(f"There is no latest run: none was started from here, and {OUTPUTS}/ holds none.")
+    return max(started, key=started.__getitem__)
+
+
+def locate(name: str | Path) -> Path:
+    """The run that a user means by a path or by `latest`."""
+    path = latest() if name == "latest" else Path(name).expanduser()
+    if (path / SWEEP).is_file():
+        raise BadInput(f"{path} is a sweep. Name one of the runs in it.")
+    if not is_run(path):
+        raise BadInput(f"{path} is not a run directory." if path.exists() else f"There is no run at {path}.")
+    return path

@@ -1,0 +1,116 @@
+"""A run's parquet tables. Each is a folder of numbered parts, of which the first is empty and fixes the schema."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from rlrun.contract import Spaces
+from rlrun.runs.files import whole_file
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Array = NDArray[Any]
+TABLES = "metrics", "episodes", "evals", "trajectories"
+PART_BYTES = 2**23
+MOST_PENDING = 2000
+
+
+def column(values: Array, present: Array | None = None) -> pa.Array:
+    """Rows of numbers, or of lists if `values` has two axes. With `present`, the other rows are null.
+
+    It is built from buffers because `pa.array` imports pandas, which takes a third of a second.
+    """
+    flat = np.ascontiguousarray(values).reshape(-1)
+    data = np.packbits(flat, bitorder="little") if flat.dtype == bool else flat
+    items = pa.Array.from_buffers(pa.from_numpy_dtype(flat.dtype), len(flat), [None, pa.py_buffer(data)])
+    if values.ndim == 1:
+        return items if present is None else items.take(_spread(present))
+    # A plain list: some versions of pyarrow cannot read a fixed-size one that has null rows.
+    ends = np.arange(len(values) + 1) if present is None else np.concatenate([[0], np.cumsum(present)])
+    buffers = [_validity(present), pa.py_buffer((ends * values.shape[1]).astype(np.int32))]
+    return pa.Array.from_buffers(pa.list_(items.type), len(ends) - 1, buffers, children=[items])
+
+
+def _validity(present: Array | None) -> pa.Buffer | None:
+    return None if present is None else pa.py_buffer(np.packbits(present, bitorder="little"))
+
+
+def _spread(present: Array) -> pa.Array:
+    return pa.Array.from_buffers(pa.int64(), len(present), [_validity(present), pa.py_buffer(np.cumsum(present) - 1)])
+
+
+def trajectory_columns(rows: Mapping[str, Array], spaces: Spaces) -> dict[str, Array | pa.Array]:
+    """A discrete observation or action is a number, and any other is a flat list."""
+    columns: dict[str, Array | pa.Array] = dict(rows)
+    for name, space in ("obs", spaces.obs), ("action", spaces.action), ("final_obs", spaces.obs):
+        columns[name] = rows[name].reshape((-1, space.size) if space.shape else -1)
+    columns["final_obs"] = column(columns["final_obs"], rows["terminated"] | rows["truncated"])
+    if not spaces.masked:
+        del columns["legal"]
+    return columns
+
+
+class TableWriter:
+    def __init__(self, root: Path, name: str, run_id: str, parts: int) -> None:
+        """Go on after the first `parts` parts. Later ones were written after the checkpoint, and are removed."""
+        self.root, self.name, self.run_id, self.parts = root, name, run_id, parts
+        self.pending: list[Mapping[str, Array]] = []
+        self.pending_bytes = 0
+        kept = set(map(part_name, range(max(parts, 1))))
+        for path in sorted((root / name).glob("part-*.parquet"), reverse=True):
+            if path.name not in kept:
+                path.unlink()
+
+    def append(self, rows: Mapping[str, Array]) -> None:
+        """Keep the rows, to write them with later ones."""
+        self.pending.append(rows)
+        self.pending_bytes += sum(values.nbytes for values in rows.values())
+        if self.pending_bytes >= PART_BYTES or len(self.pending) >= MOST_PENDING:
+            self.flush()
+
+    def flush(self) -> None:
+        if self.pending:
+            self.write({name: np.concatenate([rows[name] for rows in self.pending]) for name in self.pending[0]})
+            self.pending, self.pending_bytes = [], 0
+
+    def write(self, rows: Mapping[str, Array | pa.Array]) -> None:
+        """Write a part now. Only the first may be empty."""
+        count = len(rows["step"])
+        if count == 0 and self.parts:
+            return
+        columns = {name: column(values) if isinstance(values, np.ndarray) else values for name, values in rows.items()}
+        table = pa.Table.from_arrays([*columns.values(), self._run_ids(count)], [*columns, "run_id"])
+        counters = [field.name for field in table.schema if field.type == pa.int64()]
+        with whole_file(self.root, f"{self.name}/{part_name(self.parts)}") as file:
+            pq.write_table(
+                table,
+                file,
+                compression="lz4",
+                use_dictionary=["run_id"],
+                column_encoding=dict.fromkeys(counters, "DELTA_BINARY_PACKED"),
+                write_statistics=["step", "episode"],
+                write_page_checksum=True,
+                store_schema=False,  # So that run_id reads as plain text.
+            )
+        self.parts += 1
+
+    def _run_ids(self, count: int) -> pa.Array:
+        text = self.run_id.encode()
+        words = pa.Array.from_buffers(
+            pa.string(), 1, [None, pa.py_buffer(np.int32([0, len(text)])), pa.py_buffer(text)]
+        )
+        return pa.DictionaryArray.from_arrays(column(np.zeros(count, np.int32)), words)
+
+
+def part_name(number: int) -> str:
+    return f"part-{number:08d}.parquet"
+
+
+def read_table(root: Path, name: str) -> "pd.DataFrame":
+    return pq.read_table(root / name, page_checksum_verification=True, partitioning=None).to_pandas()

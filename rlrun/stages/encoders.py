@@ -1,0 +1,89 @@
+"""The ways from a raw observation to a network's input."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from rlrun.contract import Batch, Encoder, Space
+from rlrun.errors import BadInput
+from rlrun.jit import Array, Saved, compiled, copy, f32, fill, kernel, zeros
+from rlrun.jit.maths import clip
+from rlrun.settings import setting
+
+MOST_DEVIATIONS = 10.0
+LEAST_VARIANCE = 1e-12
+
+
+@dataclass
+class NormalizeSettings:
+    obs: bool = setting(False, "Scale observations by their running mean and deviation.")
+
+
+def encoder_for(batch: Batch, normalize: NormalizeSettings) -> Encoder:
+    space = batch.spaces.obs
+    if space.kind not in ("discrete", "multi-discrete"):
+        return Standardized(batch) if normalize.obs else Plain(space.size)
+    if normalize.obs:
+        raise BadInput(f"normalize.obs has no effect on {space.kind} observations, which are one-hot. Set it to false.")
+    return OneHot(space)
+
+
+@compiled
+@dataclass
+class Plain:
+    width: int
+
+    def encode(self, obs: Array, inputs: Array) -> None:
+        copy(inputs, obs)
+
+
+@compiled
+class OneHot:
+    width: int
+    offsets: Array
+
+    def __init__(self, space: Space) -> None:
+        self.width, self.offsets = int(space.counts.sum()), np.cumsum(space.counts) - space.counts - space.low.ravel()
+
+    def encode(self, obs: Array, inputs: Array) -> None:
+        fill(inputs, 0)
+        for i in range(len(obs)):
+            inputs[self.offsets[i] + np.int64(obs[i])] = 1
+
+
+@compiled
+class Standardized:
+    """It is also a stage: in training it learns from each observation that is acted on, by Welford's method."""
+
+    batch: Batch
+    width: int
+    count: Saved[int]
+    mean: Saved[Array]
+    squares: Saved[Array]
+    scale: Saved[Array]
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch, self.width, self.count = batch, batch.obs.shape[1], 0
+        self.mean, self.squares, self.scale = (zeros(self.width, np.float64) for _ in range(3))
+
+    def encode(self, obs: Array, inputs: Array) -> None:
+        for i in range(len(obs)):
+            inputs[i] = clip(f32((obs[i] - self.mean[i]) * self.scale[i]), f32(-MOST_DEVIATIONS), f32(MOST_DEVIATIONS))
+
+    @kernel
+    def before_step(self) -> None:
+        for env in range(self.batch.size):
+            if self.batch.asks[env]:
+                self.count += 1
+                obs, share = self.batch.obs[env], 1 / self.count
+                for i in range(len(obs)):
+                    surprise = obs[i] - self.mean[i]
+                    self.mean[i] += share * surprise
+                    self.squares[i] += surprise * (obs[i] - self.mean[i])
+        count = self.count
+        for i in range(len(self.scale)):
+            self.scale[i] = math.sqrt(count / (self.squares[i] + count * LEAST_VARIANCE))
+
+    def after_step(self) -> bool:
+        return False

@@ -1,0 +1,87 @@
+"""Keeps a row for each transition of the episodes that are recorded."""
+
+import numpy as np
+
+from rlrun.contract import Batch, Spaces
+from rlrun.jit import Array, Saved, compiled, copy, kernel, zeros
+
+BUFFER_BYTES = 2**23
+
+
+def row_bytes(spaces: Spaces) -> int:
+    """Of a transition, uncompressed."""
+    return spaces.obs.low.nbytes + spaces.mask_width + 8 * spaces.action.size + 42
+
+
+@compiled
+class TrajectoryLog:
+    batch: Batch
+    every: int  # Episodes whose number is a multiple of this are recorded.
+    recording: Saved[Array]
+    limit: int
+
+    count: int
+    step: Array
+    env: Array
+    episode: Array
+    t: Array
+    obs: Array
+    legal: Array
+    action: Array
+    reward: Array
+    terminated: Array
+    truncated: Array
+    endings: int
+    final_obs: Array  # One row for each ending.
+
+    def __init__(self, batch: Batch, every: int) -> None:
+        self.batch, self.every, self.recording = batch, every, zeros(batch.size, bool)
+        self.count, self.endings, self.limit = 0, 0, 1 + BUFFER_BYTES // row_bytes(batch.spaces)
+        rows = self.limit + batch.size
+        self.step, self.env, self.episode, self.t = (zeros(rows, np.int64) for _ in range(4))
+        self.obs, self.final_obs, self.legal, self.action = (
+            zeros((rows, column.shape[1]), column.dtype) for column in (batch.obs, batch.obs, batch.legal, batch.action)
+        )
+        self.reward, self.terminated, self.truncated = zeros(rows, np.float64), zeros(rows, bool), zeros(rows, bool)
+
+    @kernel
+    def before_step(self) -> None:
+        batch, row, step = self.batch, self.count, self.batch.steps
+        for env in range(batch.size):
+            step += batch.asks[env]
+            if batch.t[env] == 0:
+                self.recording[env] = batch.episode[env] % self.every == 0
+            if batch.asks[env] and self.recording[env]:
+                self.step[row], self.env[row], self.episode[row], self.t[row] = (
+                    step,
+                    env,
+                    batch.episode[env],
+                    batch.t[env],
+                )
+                copy(self.obs[row], batch.obs[env])
+                copy(self.legal[row], batch.legal[env])
+                copy(self.action[row], batch.action[env])
+                row += 1
+
+    @kernel
+    def after_step(self) -> bool:
+        batch, row = self.batch, self.count
+        for env in range(batch.size):
+            if batch.completes[env] and self.recording[env]:
+                self.reward[row] = batch.reward[env]
+                self.terminated[row], self.truncated[row] = batch.terminated[env], batch.truncated[env]
+                if batch.ends(env):
+                    copy(self.final_obs[self.endings], batch.final_obs[env])
+                    self.endings += 1
+                row += 1
+        self.count = row
+        return row >= self.limit
+
+    def drain(self) -> dict[str, Array]:
+        """Views, which the next step overwrites."""
+        names = "step", "env", "episode", "t", "obs", "legal", "action", "reward", "terminated", "truncated"
+        columns = {name: getattr(self, name)[: self.count] for name in names}
+        columns["action"] = self.batch.spaces.action.from_batch(columns["action"])
+        columns["final_obs"] = self.final_obs[: self.endings]
+        self.count = self.endings = 0
+        return columns

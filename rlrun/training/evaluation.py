@@ -1,0 +1,62 @@
+"""Scores a policy, in environments of its own so that training is not disturbed."""
+
+import contextlib
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from rlrun.algos.agent import Weights
+from rlrun.config.schema import Config
+from rlrun.contract import Batch
+from rlrun.contract.batch import UNLIMITED
+from rlrun.envs.pool import OpenedTask
+from rlrun.errors import RunFailed
+from rlrun.jit import Array, derive_seed
+from rlrun.stages import Stages
+from rlrun.stages.episodes import EpisodeLog
+from rlrun.training.assembly import greedy_actor
+from rlrun.training.loop import Alarm, run_slice
+
+CAP_WITHOUT_LIMIT = 10_000
+COLUMNS = "episode", "episode_seed", "episode_return", "episode_length"
+
+
+def evaluate(
+    config: Config,
+    task: OpenedTask,
+    origin: Path,
+    policy: Weights,
+    *,
+    episodes: int,
+    seed: int,
+    final: bool = True,
+    between_slices: Callable[[], None] = lambda: None,
+) -> dict[str, Array]:
+    """Play the first `episodes` episodes to their ends. Taking the first that *finish* would favour short ones.
+
+    The final evaluation has episodes of its own, since `best` and `stop.score` select on the periodic ones.
+    """
+    caps = [cap for cap in (task.max_steps, config.eval.max_steps) if cap]
+    batch = Batch(
+        task.spaces,
+        min(episodes, task.eval_width),
+        max_steps=min(caps, default=CAP_WITHOUT_LIMIT),
+        first_seed=derive_seed(seed, "final episodes" if final else "periodic episodes"),
+        seed_bits=task.seed_bits,
+        episode_limit=episodes,
+    )
+    actor, log, finished = greedy_actor(config, batch, origin, policy), EpisodeLog(batch), []
+    stages = Stages((log,))
+    with contextlib.closing(task.make_pool(batch)) as pool, Alarm() as alarm:
+        pool.start()
+        while batch.asking:
+            try:
+                run_slice(pool, stages, actor, UNLIMITED, alarm)
+            except RunFailed as error:
+                raise RunFailed(f"{error} of an evaluation") from None
+            finished.append(log.drain())
+            between_slices()
+    rows = {name: np.concatenate([chunk[name] for chunk in finished]) for name in COLUMNS}
+    order = np.argsort(rows["episode"])
+    return {name: values[order] for name, values in rows.items()}

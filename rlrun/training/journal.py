@@ -1,0 +1,166 @@
+"""Writes a run's directory, in an order that survives a kill: table parts, the checkpoint that counts them, the manifest."""
+
+import json
+import logging
+import math
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlrun.algos.agent import Weights
+from rlrun.errors import BadInput, RunFailed, first_line
+from rlrun.jit import Array, load_state, saved_state
+from rlrun.runs import checkpoints, directory
+from rlrun.runs.tables import TABLES, TableWriter, part_name, trajectory_columns
+from rlrun.training import evaluation
+from rlrun.training.assembly import Assembly
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Progress:
+    """The state of a run that is in none of its parts."""
+
+    seconds: float = 0.0
+    measured_at: int = 0
+    evaluated_at: int = 0
+    stopped_with_budget: int | None = None  # `steps` when stop.score ended the run. Another budget lets it go on.
+    episodes: int = 0
+    recent_episodes: int = 0  # Since the last row of metrics.
+    recent_return: float = 0.0
+    recent_length: int = 0
+    best: dict[str, float] | None = None
+    parts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(TABLES, 0))
+
+
+class Journal:
+    def __init__(self, root: Path, manifest: dict[str, Any], parts: Assembly) -> None:
+        """Loads the last checkpoint into `parts`, if there is one. Nothing is written until `open`."""
+        self.root, self.manifest, self.parts = root, manifest, parts
+        self.progress, self.best_policy = Progress(), {}
+        self.resumed = checkpoints.path_of(root, "last").is_file()
+        if self.resumed:
+            self._load()
+
+    def _load(self) -> None:
+        try:
+            self.progress = Progress(**json.loads(checkpoints.read(self.root, "last", "progress")["json"].item()))
+            load_state(self.parts.stateful, checkpoints.read(self.root, "last", "state"))
+        except (KeyError, ValueError) as error:
+            if isinstance(error, BadInput):
+                raise
+            raise BadInput(
+                f"The checkpoint in {self.root} does not fit its config.yaml ({first_line(error)})."
+            ) from None
+        self.best_policy = checkpoints.read(self.root, "last", "best")
+        for name, count in self.progress.parts.items():
+            for path in (self.root / name / part_name(number) for number in range(count)):
+                if not path.is_file():
+                    raise BadInput(f"{path} is missing, so the resumed table would have a gap. Restore it first.")
+
+    def open(self, config: dict[str, Any]) -> None:
+        if not self.resumed:
+            directory.write_config(self.root, config)
+        # A finished run stops saying so before its final evaluation is removed.
+        self.update_manifest(status="running", score=None, error=None)
+        if self.resumed:
+            directory.write_config(self.root, config)
+        self.tables = {
+            name: TableWriter(self.root, name, self.manifest["run_id"], self.progress.parts[name]) for name in TABLES
+        }
+        if not self.resumed:
+            episodes = self.parts.episodes.drain()
+            self.tables["metrics"].write(
+                {name: values[:0] for name, values in _as_columns(self._metrics_row()).items()}
+            )
+            self.tables["episodes"].write(episodes)
+            self.tables["evals"].write(self._eval_rows({name: episodes[name] for name in evaluation.COLUMNS}, False))
+            self._write_trajectories()
+
+    def update_manifest(self, **changes: Any) -> None:
+        self.manifest.update(changes)
+        directory.write_json(self.root, directory.MANIFEST, self.manifest)
+
+    def mark_inexact(self, reason: str | None) -> None:
+        if reason and self.manifest["exact"]:
+            log.warning("This run cannot be reproduced exactly: %s.", reason)
+            self.update_manifest(exact=False, inexact_reason=reason)
+
+    def collect(self) -> None:
+        """Empty the stages' buffers, so that the loop can go on."""
+        if self.parts.episodes.count:
+            rows, progress = self.parts.episodes.drain(), self.progress
+            progress.recent_episodes += len(rows["step"])
+            progress.recent_length += int(rows["episode_length"].sum())
+            # One at a time, so that the sum does not depend on where a slice ended.
+            progress.recent_return = float(np.cumsum(np.append(progress.recent_return, rows["episode_return"]))[-1])
+            self.tables["episodes"].append(rows)
+        if self.parts.trajectories.count >= self.parts.trajectories.limit:
+            self._write_trajectories()
+
+    def _write_trajectories(self) -> None:
+        self.tables["trajectories"].write(trajectory_columns(self.parts.trajectories.drain(), self.parts.batch.spaces))
+
+    def record_metrics(self) -> dict[str, float]:
+        row, progress = self._metrics_row(), self.progress
+        self.tables["metrics"].append(_as_columns(row))
+        progress.measured_at, progress.episodes = self.parts.batch.steps, int(row["episodes"])
+        progress.recent_episodes, progress.recent_return, progress.recent_length = 0, 0.0, 0
+        return row
+
+    def _metrics_row(self) -> dict[str, float]:
+        progress, count = self.progress, self.progress.recent_episodes or math.nan
+        return {
+            "step": self.parts.batch.steps,
+            "seconds": progress.seconds,
+            **self.parts.learner.metrics(),
+            "episodes": progress.episodes + progress.recent_episodes,
+            "episode_return": progress.recent_return / count,
+            "episode_length": progress.recent_length / count,
+        }
+
+    def record_evaluation(self, episodes: dict[str, Array], policy: Weights, final: bool) -> float:
+        self.tables["evals"].append(self._eval_rows(episodes, final))
+        score, progress = float(episodes["episode_return"].mean()), self.progress
+        if not final:
+            progress.evaluated_at = self.parts.batch.steps
+            if progress.best is None or score >= progress.best["score"]:
+                progress.best, self.best_policy = {"step": self.parts.batch.steps, "score": score}, dict(policy)
+        return score
+
+    def _eval_rows(self, episodes: dict[str, Array], final: bool) -> dict[str, Array]:
+        count = len(episodes["episode"])
+        return {"step": np.full(count, self.parts.batch.steps), "final": np.full(count, final), **episodes}
+
+    def flush_tables(self) -> None:
+        self.collect()
+        self._write_trajectories()
+        for table in self.tables.values():
+            table.flush()
+
+    def checkpoint(self) -> None:
+        policy, steps = self.parts.policy(), self.parts.batch.steps
+        if not all(np.isfinite(weights).all() for weights in policy.values()):
+            raise RunFailed(f"the weights are no longer finite, at step {steps}. Try a lower algo.lr")
+        self.flush_tables()
+        self.progress.parts = {name: table.parts for name, table in self.tables.items()}
+        groups = {
+            "progress": {"json": np.array(json.dumps(asdict(self.progress)))},
+            "policy": policy,
+            "best": self.best_policy,
+            "state": saved_state(self.parts.stateful),
+            "pool": self.parts.pool.snapshot(),
+        }
+        checkpoints.write(self.root, "last", groups)
+        checkpoints.write(self.root, "best", {"policy": self.best_policy or policy})
+        fingerprint = checkpoints.fingerprint(policy)
+        self.update_manifest(
+            steps=steps, seconds=self.progress.seconds, best=self.progress.best, fingerprint=fingerprint
+        )
+
+
+def _as_columns(row: dict[str, float]) -> dict[str, Array]:
+    return {name: np.array([value]) for name, value in row.items()}

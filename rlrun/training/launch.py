@@ -1,0 +1,81 @@
+"""Starting and resuming one run. All that can be refused is refused before anything is written."""
+
+import contextlib
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from rlrun.config.schema import Config
+from rlrun.errors import BadInput
+from rlrun.runs import checkpoints, directory, files
+from rlrun.training import manifest as manifests
+from rlrun.training.assembly import Assembly, Plan
+from rlrun.training.journal import Journal
+from rlrun.training.listeners import Listener
+from rlrun.training.signals import StopRequest
+from rlrun.training.trainer import Trainer
+
+log = logging.getLogger(__name__)
+
+
+def start(
+    config: Config,
+    command: list[str],
+    listeners: Sequence[Listener] = (),
+    stop: StopRequest | None = None,
+    origin: Path | None = None,
+) -> Path:
+    label = f"{config.names['algo']}-{config.run.task.rpartition(':')[2]}"
+    root = Path(config.run.output or directory.new_path(label)).expanduser()
+    config.run.output = str(root)
+    files.refuse_occupied(root)
+    plan = Plan(config, origin or Path.cwd())
+    plan.check_disk(root)
+    parts = Assembly(plan)
+    with contextlib.closing(parts.pool), files.claimed(root):
+        directory.note_latest(root)
+        Trainer(
+            plan, Journal(root, manifests.new_manifest(plan, command), parts), listeners, stop or StopRequest()
+        ).run()
+    return root
+
+
+def with_changes(config: Config, changes: dict[str, Any]) -> Config:
+    """With new `steps`, schedules keep the span that they had."""
+    for key in changes.keys() - {"steps"}:
+        raise BadInput(f"A resume can change only steps, not {key}. To change that, start a new run.")
+    changed = Config.from_tree(config.to_tree() | changes)
+    if changed.run.steps != config.run.steps:
+        changed.run.schedule_steps = config.horizon
+    return changed
+
+
+def resume(
+    root: Path, changes: dict[str, Any], listeners: Sequence[Listener] = (), stop: StopRequest | None = None
+) -> None:
+    with files.locked(root):
+        last = checkpoints.path_of(root, "last")
+        begun = last.exists() or (root / directory.MANIFEST).exists()
+        manifest = directory.read_manifest(root) if begun else None
+        before = Config.from_tree(directory.read_config(root))
+        config = with_changes(before, changes)
+        if config.run.steps == before.run.steps and manifest and manifest["status"] == "finished":
+            log.info("%s has already finished. To extend it, give a larger steps=N.", root)
+            return
+        if manifest and manifest["steps"] and not last.exists():
+            raise BadInput(f"{last} is missing, so the run cannot go on from step {manifest['steps']:,}.")
+
+        plan = Plan(config, manifests.origin_of(manifest) if manifest else Path.cwd())
+        manifest = manifest or manifests.new_manifest(plan, ["resume", str(root)])
+        manifests.check_unchanged(manifest, plan)
+        plan.check_disk(root, in_use=last.stat().st_size if last.exists() else 0)
+        parts = Assembly(plan)
+        with contextlib.closing(parts.pool):
+            journal = Journal(root, manifest, parts)
+            if config.run.steps < min(before.run.steps, parts.batch.steps):
+                raise BadInput(
+                    f"steps={config.run.steps} is behind the run, which has taken {parts.batch.steps:,} steps."
+                )
+            journal.mark_inexact(manifests.changed_machine(manifest))
+            Trainer(plan, journal, listeners, stop or StopRequest()).run()

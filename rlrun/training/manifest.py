@@ -1,0 +1,81 @@
+"""What a manifest says of a run from its start, and whether a stored run still matches it."""
+
+import functools
+import platform
+import secrets
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from rlrun.errors import BadInput
+from rlrun.jit import host
+from rlrun.runs.directory import FORMAT
+from rlrun.training.assembly import Plan
+
+RESULT_PACKAGES = "rlrun", "numba", "llvmlite", "numpy", "gymnasium"
+"""Those whose versions can change a result."""
+
+
+@functools.cache
+def machine() -> dict[str, Any]:
+    packages = {name: version(name) for name in (*RESULT_PACKAGES, "hydra-core", "pyarrow")}
+    cpu = {"name": host.CPU, "architecture": platform.machine(), "vector_lanes": host.LANES}
+    return {"versions": {"python": platform.python_version(), **packages}, "cpu": cpu}
+
+
+def new_manifest(plan: Plan, command: list[str]) -> dict[str, Any]:
+    config = plan.config
+    return {
+        "format": FORMAT,
+        "run_id": secrets.token_hex(8),
+        "status": "running",
+        "error": None,
+        "steps": 0,
+        "seconds": 0.0,
+        "score": None,
+        "best": None,
+        "fingerprint": None,
+        "exact": True,
+        "inexact_reason": None,
+        "started": datetime.now(UTC).isoformat(timespec="microseconds"),
+        "command": command,
+        "origin": str(plan.origin),
+        "spec_hash": plan.task.spaces.digest(),
+        "task_source_hash": plan.task.source_hash,
+        "input_hashes": plan.input_hashes,
+        "features": {
+            "masks": plan.task.spaces.masked,
+            "double": getattr(config.algo, "double", False),
+            "dueling": getattr(config.algo, "dueling", False),
+            "n_step": getattr(config.algo, "n_step", 1) > 1,
+            "prioritized_replay": config.names["replay"] == "prioritized",
+            "layer_norm": config.net.layer_norm,
+            "normalize_obs": config.normalize.obs,
+        },
+        **machine(),
+        "spaces": plan.task.spaces.to_json(),
+    }
+
+
+def origin_of(manifest: dict[str, Any]) -> Path:
+    return Path(manifest["origin"])
+
+
+def check_unchanged(manifest: dict[str, Any], plan: Plan) -> None:
+    then = {"task": manifest["task_source_hash"], **manifest["input_hashes"]}
+    for key, digest in {"task": plan.task.source_hash, **plan.input_hashes}.items():
+        if digest != then.get(key):
+            raise BadInput(
+                f"The source that {key} names has changed since the run began. Restore it, or start a new run."
+            )
+    if plan.task.spaces.digest() != manifest["spec_hash"]:
+        raise BadInput(f"The spaces of task={plan.config.run.task} have changed since the run began. Start a new run.")
+
+
+def changed_machine(manifest: dict[str, Any]) -> str | None:
+    """Why a run that is resumed here may not be the one that it would have been."""
+    now = machine()
+    changes = [name for name in RESULT_PACKAGES if manifest["versions"].get(name) != now["versions"][name]]
+    changes += ["kind of CPU"] if manifest["cpu"] != now["cpu"] else []
+    return f"it was resumed with another {' and '.join(changes)}" if changes else None

@@ -1,0 +1,154 @@
+"""Drives a run in slices, and between them measures, evaluates and saves."""
+
+import contextlib
+import logging
+from collections.abc import Sequence
+
+from rlrun.errors import Interrupted, RunFailed, first_line
+from rlrun.jit.linker import working_seconds
+from rlrun.runs import checkpoints
+from rlrun.training.assembly import Plan
+from rlrun.training.evaluation import evaluate
+from rlrun.training.journal import Journal
+from rlrun.training.listeners import Listener
+from rlrun.training.loop import Alarm, run_slice
+from rlrun.training.signals import StopRequest
+
+log = logging.getLogger(__name__)
+
+CHECKPOINT_SHARE = 0.05
+
+
+class _Stopped(Exception):
+    """A signal has been heard, and the parts are in a state that can be saved."""
+
+
+def _next_multiple(every: int, after: int) -> int:
+    return (after // every + 1) * every
+
+
+class Trainer:
+    def __init__(self, plan: Plan, journal: Journal, listeners: Sequence[Listener], stop: StopRequest) -> None:
+        self.plan, self.config, self.journal, self.listeners, self.stop = plan, plan.config, journal, listeners, stop
+        self.parts, self.progress, self.batch = journal.parts, journal.progress, journal.parts.batch
+        self.metrics_every, self.eval_every = int(self.config.record.metrics_every), int(self.config.eval.every)
+        self.began = working_seconds() - self.progress.seconds
+        self.checkpoint_due = self.progress.seconds + self.config.checkpoint.seconds
+
+    def run(self) -> None:
+        """Returns once the run has finished, and otherwise raises `Interrupted` or `RunFailed`."""
+        root = self.journal.root
+        try:
+            with self.stop.listening(root):
+                self._open()
+                try:
+                    self._train()
+                    self._finish()
+                except _Stopped:
+                    self._checkpoint()
+                    raise Interrupted(self.stop.signal_number(), root) from None
+        except KeyboardInterrupt:
+            if self.journal.manifest["status"] == "running":
+                self.journal.update_manifest(status="interrupted")
+            raise
+        except (Exception, SystemExit) as error:
+            ours = isinstance(error, RunFailed)
+            reason = str(error) if ours else f"{first_line(error)}, after step {self.batch.steps}"
+            with contextlib.suppress(OSError):  # The disk may be what failed.
+                self.journal.update_manifest(status="failed", error=reason)
+                self.journal.flush_tables()  # They show what led up to it. A resume removes these parts.
+            raise RunFailed(f"{root} failed: {reason}.") from (None if ours else error)
+        finally:
+            for listener in self.listeners:
+                listener.on_end(self.journal.manifest)
+
+    def _open(self) -> None:
+        pool, spacing, tree = self.parts.pool, self.plan.episode_spacing, self.config.to_tree()
+        self.journal.manifest["trajectories"] = {
+            "recorded": {0: "none", 1: "all"}.get(spacing, "some"),
+            "every": spacing,
+        }
+        self.journal.open(tree)
+        if spacing > 1:
+            log.info(
+                f"All trajectories would pass 1 GiB, so one episode in {spacing:,} is recorded. See record.trajectories."
+            )
+        if not self.journal.resumed:
+            pool.start()
+            if not self.batch.faults:
+                self.journal.checkpoint()
+        elif not pool.restore(checkpoints.read(self.journal.root, "last", "pool")):
+            self.journal.mark_inexact("the task did not repeat its open episodes on a resume, so new ones were started")
+            pool.start()
+        for listener in self.listeners:
+            listener.on_start(tree, self.batch.steps)
+
+    def _train(self) -> None:
+        parts, budget = self.parts, self.config.run.steps
+        with Alarm() as alarm:
+            while True:
+                # Rows and evaluations wait for the updates that are owed, so they do not depend on where slices end.
+                if not parts.learner.wants_update():
+                    if self.batch.steps >= self._metrics_due():
+                        self._measure()
+                    if self.batch.steps >= self._evaluation_due():
+                        self._evaluate(final=False)
+                    if self.batch.steps >= budget or self.progress.stopped_with_budget == budget:
+                        return
+                if self.progress.seconds >= self.checkpoint_due:
+                    self._checkpoint()
+                until = int(min(budget, self._metrics_due(), self._evaluation_due()))
+                run_slice(parts.pool, parts.stages, parts.learner, until, alarm)
+                self.journal.collect()
+                self._between_slices()
+
+    def _metrics_due(self) -> int:
+        return _next_multiple(self.metrics_every, self.progress.measured_at)
+
+    def _evaluation_due(self) -> float:
+        evaluates = self.eval_every and self.config.eval.episodes
+        return _next_multiple(self.eval_every, self.progress.evaluated_at) if evaluates else float("inf")
+
+    def _between_slices(self) -> None:
+        self.progress.seconds = working_seconds() - self.began
+        for listener in self.listeners:
+            listener.on_progress(self.batch.steps, self.progress.seconds)
+        if self.stop.signal_number():
+            raise _Stopped
+
+    def _measure(self) -> None:
+        row = self.journal.record_metrics()
+        for listener in self.listeners:
+            listener.on_metrics(row)
+
+    def _evaluate(self, final: bool) -> float:
+        config, policy = self.config, self.parts.policy()
+        count = config.eval.episodes if final else min(config.eval.episodes, config.eval.periodic_episodes)
+        episodes = evaluate(
+            config, self.plan.task, self.plan.origin, policy,
+            episodes=count, seed=config.run.seed, final=final, between_slices=self._between_slices,
+        )  # fmt: skip
+        score = self.journal.record_evaluation(episodes, policy, final)
+        if not final and config.stop.score is not None and score >= config.stop.score:
+            self.progress.stopped_with_budget = config.run.steps
+        for listener in self.listeners:
+            listener.on_evaluation(self.batch.steps, score, final)
+        return score
+
+    def _checkpoint(self) -> None:
+        self.journal.mark_inexact(self.parts.learner.why_inexact())
+        began = working_seconds()
+        self.journal.checkpoint()
+        pause = max(self.config.checkpoint.seconds, (working_seconds() - began) * (1 / CHECKPOINT_SHARE - 1))
+        self.checkpoint_due = working_seconds() - self.began + pause
+
+    def _finish(self) -> None:
+        """The closing rows come after the last checkpoint, so a resume that extends the run removes them."""
+        self._checkpoint()
+        if not self.parts.pool.repeats_itself():
+            self.journal.mark_inexact("the task does not repeat an episode from its seed and actions")
+        score = self._evaluate(final=True) if self.config.eval.episodes else None
+        if self.progress.measured_at < self.batch.steps:
+            self._measure()
+        self.journal.flush_tables()
+        self.journal.update_manifest(status="finished", score=score, seconds=working_seconds() - self.began)
