@@ -5,9 +5,10 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
+from llvmlite import ir
 from numpy.typing import DTypeLike, NDArray
 
-from rlrun.jit.routines import inline
+from rlrun.jit.routines import inline, native
 
 Array = NDArray[Any]
 CACHE_LINE = 64
@@ -21,6 +22,15 @@ def zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:
     size = math.prod(np.atleast_1d(shape).tolist()) * np.dtype(dtype).itemsize
     memory = np.zeros(size + CACHE_LINE, np.uint8)
     return memory[-memory.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
+
+
+@native()
+def prefetch(builder: Any, array: Any, index: Any) -> None:
+    """Start loading `array.flat[index]`, so that the cache misses of a loop overlap. Any index is harmless."""
+    word, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+    hint = builder.module.declare_intrinsic("llvm.prefetch.p0", (), ir.FunctionType(ir.VoidType(), [pointer, *[word] * 3]))
+    for_reading, keep, data = word(0), word(3), word(1)
+    builder.call(hint, [builder.bitcast(builder.gep(array, [index]), pointer), for_reading, keep, data])
 
 
 @inline

@@ -51,6 +51,14 @@ class PartKind:
             word += 1 + kind.ndim if isinstance(kind, ArrayKind) else 1
         return offsets
 
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.cls, self.fields))
+
+    def __hash__(self) -> int:
+        """Worked out once, since every call from Python looks up a deep tree of kinds."""
+        return self._hash
+
     def __repr__(self) -> str:
         return f"{self.cls.__module__}.{self.cls.__qualname__}@{self.source}{self.fields}"
 

@@ -7,7 +7,7 @@ import numpy as np
 from llvmlite import ir
 
 from rlrun.jit.arrays import Array, f32
-from rlrun.jit.routines import inline, native
+from rlrun.jit.routines import inline, native, relaxed
 
 LN2_HIGH = 0.693359375  # Few bits, so that its product with an exponent is exact.
 LN2_LOW = math.log(2) - LN2_HIGH
@@ -88,6 +88,7 @@ def wrap_angle(x: float) -> float:
 
 
 @inline
+@relaxed("reassoc")
 def dot(a: Array, b: Array) -> float:
     """Of float32 vectors."""
     result = f32(0)
@@ -97,12 +98,9 @@ def dot(a: Array, b: Array) -> float:
 
 
 @inline
+@relaxed("reassoc")
 def total(a: Array) -> float:
     result = f32(0)
     for i in range(len(a)):
         result += a[i]
     return result
-
-
-# These sums may be taken lane by lane. The order is still fixed for a given CPU.
-dot.function.fast_math = total.function.fast_math = {"reassoc"}  # type: ignore[attr-defined]

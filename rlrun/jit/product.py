@@ -78,7 +78,8 @@ class Product:
         self.original = self.transposed = zeros((0, 0))
         if not (_is_padded(b) or self.by_dots):
             self.original = np.lib.stride_tricks.as_strided(b.T, (self.columns, b.strides[1] // 4))
-            self.transposed = b = zeros((padded(self.depth), padded(self.columns)))
+            # The extra padding keeps a column's cache lines from all falling into the same few sets.
+            self.transposed = b = zeros((padded(self.depth), padded(self.columns) + PADDING))
         self.operands = a, b, c, start, gate  # Keeps their memory alive.
         self.a, self.b, self.c, self.start = (array.ctypes.data for array in (a, b, c, start))
         (self.a_row, self.a_term), (self.b_term, self.b_column), self.c_row = a.strides, b.strides, c.strides[0]

@@ -104,6 +104,16 @@ def inline(function: F) -> F:
     return cast(F, Inline(function))
 
 
+def relaxed(*flags: str) -> Callable[[F], F]:
+    """Allow more of LLVM's fast-math flags in one function. Its results are still fixed for a given CPU."""
+
+    def mark(function: F) -> F:
+        function.fast_math = set(flags)  # type: ignore[attr-defined]
+        return function
+
+    return mark
+
+
 def native(returns: Kind | None = None) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Define a function for kernels by the LLVM instructions that it emits.
 

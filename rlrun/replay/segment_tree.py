@@ -1,4 +1,7 @@
-"""A tree of sums and minima over an array of non-negative numbers."""
+"""A tree of sums and minima over an array of non-negative numbers.
+
+A node's eight children fill one cache line, so a million leaves are 7 levels down instead of 20.
+"""
 
 import math
 
@@ -6,10 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rlrun.jit import Array, Saved, compiled, inline, kernel, zeros
-
-FAN_BITS = 3
-FAN = 2**FAN_BITS
-"""Children of a node. They fill one cache line, and a million leaves are 7 levels down instead of 20."""
+from rlrun.jit.arrays import prefetch
+from rlrun.jit.shares import FAN, FAN_BITS, pick_share
 
 
 @inline
@@ -118,18 +119,10 @@ class SegmentTree:
         for i in range(len(leaves)):
             leaves[i] = 0
         for level in range(len(self.levels) - 2, -1, -1):
+            nodes, below = self.sums[self.levels[level] :], self.sums[self.levels[max(level - 1, 0)] :]
             for i in range(len(leaves)):
-                children = self.sums[self.levels[level] + FAN * leaves[i] :]
-                child, running, passed = 0, 0.0, 0.0
-                for candidate in range(FAN - 1):
-                    running += children[candidate]
-                    child += running <= prefixes[i]
-                    passed = running if running <= prefixes[i] else passed
-                while child > 0 and children[child] == 0:  # The prefix is at or past the sum.
-                    child -= 1
-                    passed = -math.inf
-                leaves[i] = FAN * leaves[i] + child
-                prefixes[i] -= passed
+                leaves[i] = FAN * leaves[i] + pick_share(nodes, FAN * leaves[i], prefixes, i)
+                prefetch(below, FAN * leaves[i] if level else 0)
 
     @kernel
     def _reduce(self, start: int, end: int, least: bool) -> float:

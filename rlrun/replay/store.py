@@ -8,6 +8,7 @@ import numpy as np
 
 from rlrun.contract import Batch, Encoder
 from rlrun.jit import Array, compiled, copy, kernel, zeros
+from rlrun.jit.arrays import prefetch
 from rlrun.jit.product import padded_rows
 from rlrun.replay.ring import TERMINATED, Ring
 from rlrun.settings import setting
@@ -91,9 +92,11 @@ class Replay:
         """Fill `drawn`. A return spans fewer than `n_step` rewards if its episode, or what is known of it, ends."""
         ring, sample = self.ring, self.drawn
         self.sampler.draw(sample, ring.size(), ring.batch.steps)
-        # Short loops without branches keep many cache misses in flight.
+        # Short loops keep many cache misses in flight.
         for i in range(len(sample.rows)):
             row = sample.rows[i]
+            prefetch(ring.obs, row * ring.obs.shape[1])
+            prefetch(ring.action, row * ring.action.shape[1])
             self.links[i], sample.reward[i], sample.discount[i] = ring.link[row], ring.reward[row], self.gamma
         for _ in range(1, self.n_step):
             for i in range(len(sample.rows)):
@@ -102,6 +105,8 @@ class Replay:
                     sample.reward[i] += sample.discount[i] * ring.reward[row]
                     sample.discount[i] *= self.gamma
                     self.links[i] = ring.link[row]
+        for i in range(len(sample.rows)):
+            prefetch(ring.obs, self.links[i] * ring.obs.shape[1])
         for i in range(len(sample.rows)):
             row, link = sample.rows[i], self.links[i]
             self.encoder.encode(ring.obs[row], sample.obs[i])

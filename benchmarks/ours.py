@@ -1,0 +1,96 @@
+"""Prints rlrun's rate on one workload: python -m benchmarks.ours NAME"""
+
+import math
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import rlrun
+from benchmarks import workloads
+from rlrun.contract import Batch
+from rlrun.envs import batched
+from rlrun.jit import Array, Random, kernel
+from rlrun.replay import prioritized
+from rlrun.replay.ring import Ring
+from rlrun.replay.store import Replay
+from rlrun.stages.encoders import Plain
+
+
+def dqn(work: workloads.DQNWorkload) -> float:
+    """Through the Python interface, with metrics and episodes recorded as in any run."""
+    algo = ("train_every", "updates", "learning_starts", "target_every")
+    with tempfile.TemporaryDirectory() as folder:
+        run = rlrun.train(
+            *("algo=dqn", "tuned=none", "threads=1", "eval.episodes=0", "record.trajectories=none", f"output={folder}"),
+            *(f"steps={work.steps}", f"net.hidden=[{work.width},{work.width}]", f"replay.capacity={work.capacity}"),
+            *("algo.batch_size=64", "algo.double=false", "algo.dueling=false", "algo.n_step=1"),
+            *(f"algo.{name}={getattr(work, name)}" for name in algo),
+        )
+        assert run.metrics.updates.iloc[-1] == (work.steps - work.learning_starts) // work.train_every * work.updates
+    return (work.steps - work.learning_starts) / run.manifest["seconds"]
+
+
+@kernel
+def step_at_random(pool: batched.BatchedPool, random: Random, low: float, span: float, steps: int) -> None:
+    for _ in range(steps):
+        for env in range(pool.batch.size):
+            pool.batch.action[env, 0] = low + span * random.random()
+        pool.step()
+
+
+def started_pool(task: str, size: int):
+    opened = batched.Settings().open(task, Path())
+    pool = opened.make_pool(Batch(opened.spaces, size, max_steps=opened.max_steps))
+    pool.start()
+    return pool
+
+
+def seconds_for(call, count: int) -> float:
+    call(1)
+    began = time.perf_counter()
+    call(count)
+    return time.perf_counter() - began
+
+
+def stepping(task: str) -> float:
+    pool, random = started_pool(task, workloads.ENVS), Random(0)
+    space = pool.batch.spaces.action
+    low, span = float(space.low.item()), float((space.high - space.low).item() + (space.kind == "discrete"))
+    seconds = seconds_for(lambda steps: step_at_random(pool, random, low, span, steps), workloads.STEPS_EACH)
+    return workloads.ENVS * workloads.STEPS_EACH / seconds
+
+
+@kernel
+def draw_and_update(replay: Replay, errors: Array, calls: int) -> None:
+    for call in range(calls):
+        replay.draw()
+        for row in range(errors.shape[1]):
+            replay.drawn.error[row] = errors[call, row]
+        replay.reprioritize()
+
+
+def prioritized_replay() -> float:
+    """Unlike the peer, it also gathers the transitions and works out their weights and priorities."""
+    pool, settings = started_pool("CartPole-v1", 1024), prioritized.Settings(capacity=workloads.TREE_LEAVES)
+    sampler = settings.sampler(workloads.TREE_DRAWS, 0, 1)
+    replay = Replay(Ring(pool.batch, settings.capacity), sampler, Plain(4), workloads.TREE_DRAWS, 0.99, 1)
+    random = np.random.default_rng(0)
+    for _ in range(math.ceil(settings.capacity / pool.batch.size)):
+        pool.batch.action[:, 0] = random.integers(2, size=pool.batch.size)
+        replay.note_actions()
+        pool.step()
+        replay.note_outcomes()
+    sampler.tree[np.arange(settings.capacity)] = random.random(settings.capacity) + 1e-3
+    errors = random.random((workloads.TREE_CALLS, workloads.TREE_DRAWS), np.float32)
+    return workloads.TREE_CALLS / seconds_for(lambda calls: draw_and_update(replay, errors, calls), len(errors))
+
+
+if __name__ == "__main__":
+    name = sys.argv[1]
+    if name in workloads.DQN:
+        print(dqn(workloads.DQN[name]))
+    else:
+        print(stepping(workloads.STEPPING[name]) if name in workloads.STEPPING else prioritized_replay())
