@@ -25,7 +25,7 @@ class Interrupted(KeyboardInterrupt):
 def suggest(name: str, choices: Iterable[str]) -> str:
     """The nearest valid name as a question, or else the choices."""
     by_case = {choice.lower(): choice for choice in sorted(choices)}
-    if nearest := difflib.get_close_matches(name.lower(), by_case, n=1, cutoff=0.7):
+    if nearest := difflib.get_close_matches(name.lower(), by_case, n=1, cutoff=0.66):
         return f"Did you mean {by_case[nearest[0]]}?"
     return f"Choose from: {', '.join(by_case.values())}." if by_case else "There are none."
 

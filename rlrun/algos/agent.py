@@ -47,7 +47,7 @@ class Agent(ABC):
         """Write an action for each row of the batch that asks for one."""
 
     @kernel
-    def observe(self) -> None:  # noqa: B027
+    def observe(self) -> None:
         """Take in the rows that complete a transition."""
 
     @kernel

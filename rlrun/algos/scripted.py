@@ -52,7 +52,7 @@ class Scripted(Agent):
 
     def act(self) -> None:
         batch, space = self.batch, self.batch.spaces.action
-        for env in np.flatnonzero(batch.asks):
+        for env in np.flatnonzero(batch.asks).tolist():
             action = self._call(env)
             if self.calls < CHECKED_CALLS:
                 self.calls += 1

@@ -2,13 +2,11 @@
 
 import sys
 from pathlib import Path
-from typing import Any
 
 from rlrun.cli.screen import run_screen, sweep_screen
 from rlrun.config.compose import compose_run
 from rlrun.config.library import Library
 from rlrun.config.overrides import parse
-from rlrun.config.schema import Config
 from rlrun.errors import RunFailed
 from rlrun.report.table import label, score_text
 from rlrun.runs import directory, files
@@ -32,7 +30,7 @@ def sweep(overrides: list[str], config_dir: Path | None, show_only: bool) -> Non
     planned, most_at_once = jobs.plan_sweep(composed, sys.argv[1:])
     with files.claimed(planned.root):
         planned.write()
-        _run_sweep(planned, planned.jobs, {}, most_at_once)
+        _run_sweep(planned, planned.jobs, most_at_once)
 
 
 def resume(path: Path, overrides: list[str], whole_sweep: bool) -> None:
@@ -44,11 +42,11 @@ def resume(path: Path, overrides: list[str], whole_sweep: bool) -> None:
         _print_result(root)
         return
     with files.locked(root):
-        stored = jobs.Sweep.read(root)
-        for job in stored.jobs:
-            launch.with_changes(Config.from_tree(job.config), changes)
-        left = [job for job in stored.jobs if changes or results.outcome(root / job.name)["status"] != "finished"]
-        _run_sweep(stored, left, changes, jobs.check_jobs(stored, left))
+        stored = jobs.Sweep.read(root).with_changes(changes)
+        left = [job for job in stored.jobs if not stored.is_done(job)]
+        most_at_once = jobs.check_jobs(stored, left)
+        stored.write()
+        _run_sweep(stored, left, most_at_once)
 
 
 def _print_result(root: Path) -> None:
@@ -57,7 +55,7 @@ def _print_result(root: Path) -> None:
     print(f"score: {score_text(manifest['score'])}  ({pace})\n{root}")
 
 
-def _run_sweep(planned: jobs.Sweep, left: list[jobs.Job], changes: dict[str, Any], most_at_once: int) -> None:
+def _run_sweep(planned: jobs.Sweep, left: list[jobs.Job], most_at_once: int) -> None:
     failures: dict[str, str] = {}
     with sweep_screen(len(planned.jobs), len(planned.jobs) - len(left)) as show:
 
@@ -69,7 +67,7 @@ def _run_sweep(planned: jobs.Sweep, left: list[jobs.Job], changes: dict[str, Any
             show(f"{job.name}  {label(job.overrides)}  {'failed' if failure else ending}")
 
         try:
-            local.run_jobs(planned, left, changes, most_at_once, on_done)
+            local.run_jobs(planned, left, most_at_once, on_done)
         finally:
             results.write_results(planned, failures)
     print(f"{len(planned.jobs) - len(failures)} of {len(planned.jobs)} runs finished\n{planned.root}")

@@ -1,4 +1,4 @@
-"""Lays settings over each other. Later wins: defaults, the task's file, the preset, the experiment, the command line."""
+"""Layers settings. Later wins: defaults, the task's file, the preset, the experiment, the command line."""
 
 import functools
 from dataclasses import dataclass

@@ -31,9 +31,8 @@ def expand(overrides: Sequence[str], options: Callable[[str], list[str]]) -> Ite
     """The settings of each job of a sweep. `options` lists a group's, for glob(...)."""
     axes = dict(_parse(override, options) for override in overrides)
     if math.prod(map(len, axes.values())) > MOST_JOBS:
-        raise BadInput(
-            f"A sweep can have at most {MOST_JOBS:,} jobs. Sweep fewer values of {max(axes, key=lambda key: len(axes[key]))}."
-        )
+        longest = max(axes, key=lambda key: len(axes[key]))
+        raise BadInput(f"A sweep can have at most {MOST_JOBS:,} jobs. Sweep fewer values of {longest}.")
     return (flatten(dict(zip(axes, choices, strict=True))) for choices in itertools.product(*axes.values()))
 
 
@@ -47,7 +46,7 @@ def _parse(override: str, options: Callable[[str], list[str]] | None) -> tuple[s
         raise BadInput(f"{key}= needs a value.")
     if key in PATH_KEYS and text != "null" and not re.match(r"""['"]|(choice|glob)\(""", text):
         return key, text.split(",") if options and key != "output" else [text]
-    if re.fullmatch(r"-?\d+(,\d+)*,0\d+(,\d+)*(e-?\d+)?", text) or (not options and re.fullmatch(r"-?0,\d+", text)):
+    if re.fullmatch(r"-?\d+(,\d+)*,0\d+(,\d+)*(e-?\d+)?", text):
         raise BadInput(
             f"{override} looks like a decimal comma or a thousands separator. Write numbers as 0.001 or 1_000."
         )
@@ -62,7 +61,7 @@ def _parse(override: str, options: Callable[[str], list[str]] | None) -> tuple[s
     if not parsed.is_sweep_override():
         return key, [parsed.value()]
     if not options:
-        raise BadInput(f"{override} gives several values. Add -m for a sweep, or write a list in brackets.")
+        raise BadInput(f"{override} gives several values. Add -m for a sweep. Write a list as [1,2], a decimal as 0.5.")
     if parsed.is_interval_sweep():
         raise BadInput(f"{override}: a sweep needs a list of values or a range(...), not an interval.")
     if parsed.is_choice_sweep() and hasattr(parsed.value(), "filter"):

@@ -48,12 +48,12 @@ def find(task: str, params: dict[str, Any], origin: Path) -> GymTask:
         try:
             _, info = env.reset(seed=0)
             read_mask = None if action.kind == "continuous" else _mask_reader(env, info)
-            mask = read_mask(env, info) if read_mask else None
+            mask_width = np.size(read_mask(env, info)) if read_mask else 0
         except Exception as error:
             raise BadInput(f"task={task} could not be reset to give (obs, info): {first_line(error)}") from error
     spaces = Spaces(obs, action, masked=read_mask is not None)
-    if read_mask and np.size(mask) != spaces.mask_width:
-        raise BadInput(f"task={task} has {spaces.mask_width} actions, but its mask has {np.size(mask)} entries.")
+    if mask_width != spaces.mask_width:
+        raise BadInput(f"task={task} has {spaces.mask_width} actions, but its mask has {mask_width} entries.")
     return GymTask(make, read_mask, spaces, max_steps, source_hash)
 
 

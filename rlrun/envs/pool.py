@@ -39,7 +39,7 @@ class Pool(ABC):
         """Whether an episode's seed and actions decide all that happens in it, as far as can be seen."""
         return True
 
-    def close(self) -> None:  # noqa: B027
+    def close(self) -> None:
         pass
 
 

@@ -31,5 +31,5 @@ class Task(ABC):
     @abstractmethod
     def observe(self, state: Array, obs: Array) -> None: ...
 
-    def mask(self, state: Array, legal: Array) -> None:  # noqa: B027
+    def mask(self, state: Array, legal: Array) -> None:
         """Mark the legal actions, in a task whose spaces are `masked`."""

@@ -28,7 +28,8 @@ def zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:
 def prefetch(builder: Any, array: Any, index: Any) -> None:
     """Start loading `array.flat[index]`, so that the cache misses of a loop overlap. Any index is harmless."""
     word, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
-    hint = builder.module.declare_intrinsic("llvm.prefetch.p0", (), ir.FunctionType(ir.VoidType(), [pointer, *[word] * 3]))
+    signature = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+    hint = builder.module.declare_intrinsic("llvm.prefetch.p0", (), signature)
     for_reading, keep, data = word(0), word(3), word(1)
     builder.call(hint, [builder.bitcast(builder.gep(array, [index]), pointer), for_reading, keep, data])
 

@@ -7,6 +7,7 @@ import json
 import os
 import sys
 import uuid
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -38,7 +39,19 @@ def source_digest(module_name: str) -> str:
     module = sys.modules.get(module_name)
     if module is None or not (files := source_files(module)):
         return uuid.uuid4().hex  # Typed at a prompt, say: there is nothing to compare next time.
-    return digest_files(files)
+    return digest_files(files) + hashlib.sha256(b"".join(_constants(files))).hexdigest()[:16]
+
+
+def _constants(files: set[Path]) -> Iterator[bytes]:
+    """Kernels freeze the values of globals, which may have come from a data file or the environment."""
+    names = set(map(str, files))
+    scopes = [getattr(module, "__dict__", {}) for module in list(sys.modules.values())]
+    for scope in sorted((scope for scope in scopes if scope.get("__file__") in names), key=lambda s: s["__file__"]):
+        for value in scope.values():
+            if isinstance(value, np.ndarray):
+                yield value.tobytes()
+            elif isinstance(value, int | float | tuple | np.generic):
+                yield repr(value).encode()
 
 
 def key_for(*ingredients: object) -> str:

@@ -142,7 +142,7 @@ def _result_type(routine: Routine, arguments: tuple[Any, ...]) -> Any:
         return numba_type(routine.returns)
     if isinstance(routine, Kernel):
         return numba_type(routine.link(tuple(map(kind_of, arguments))).returns)
-    return translate(routine.function, arguments).signature.return_type
+    return types.unliteral(translate(routine.function, arguments).signature.return_type)
 
 
 def _emit_call(context: Any, builder: Any, routine: Routine, arguments: tuple[Any, ...], values: list[Any]) -> Any:

@@ -45,7 +45,7 @@ def compiled(cls: type[T]) -> type[T]:
             setattr(cls, name, _scalar_property(name, C_TYPES[SCALAR_KINDS[hint]]))
     source = "+".join(dict.fromkeys(source_digest(base.__module__) for base in cls.__mro__[:-1]))
     cls._declaration = Declaration(fields, saved, source)  # type: ignore[attr-defined]
-    cls.__setattr__ = _set_unless_lent  # type: ignore[assignment, method-assign]
+    cls.__setattr__ = _set_unless_lent  # type: ignore[method-assign]
     return cls
 
 

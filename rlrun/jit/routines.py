@@ -18,7 +18,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 class Routine:
     def __init__(self, function: Callable[..., Any]) -> None:
-        functools.update_wrapper(self, function)
+        functools.update_wrapper(cast(Any, self), function)
         self.function = function
 
 

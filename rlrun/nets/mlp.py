@@ -36,7 +36,8 @@ class Stack:
     outputs: int | None
 
     def blocks(self) -> dict[str, Block]:
-        blocks, width = {}, self.inputs
+        blocks: dict[str, Block] = {}
+        width = self.inputs
         for index, size in enumerate(self.hidden):
             blocks |= Dense.blocks(f"{self.name}{index}", width, size, self.settings.activation == "relu")
             blocks |= LayerNorm.blocks(f"{self.name}{index}", size) if self.settings.layer_norm else {}

@@ -103,7 +103,7 @@ class TableWriter:
     def _run_ids(self, count: int) -> pa.Array:
         text = self.run_id.encode()
         words = pa.Array.from_buffers(
-            pa.string(), 1, [None, pa.py_buffer(np.int32([0, len(text)])), pa.py_buffer(text)]
+            pa.string(), 1, [None, pa.py_buffer(np.array([0, len(text)], np.int32)), pa.py_buffer(text)]
         )
         return pa.DictionaryArray.from_arrays(column(np.zeros(count, np.int32)), words)
 

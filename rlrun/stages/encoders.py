@@ -20,10 +20,9 @@ class NormalizeSettings:
     obs: bool = setting(False, "Scale observations by their running mean and deviation.")
 
 
-def encoder_for(batch: Batch, normalize: NormalizeSettings) -> Encoder:
-    space = batch.spaces.obs
+def encoder_for(space: Space, normalize: NormalizeSettings) -> Encoder:
     if space.kind not in ("discrete", "multi-discrete"):
-        return Standardized(batch) if normalize.obs else Plain(space.size)
+        return Standardized(space.size) if normalize.obs else Plain(space.size)
     if normalize.obs:
         raise BadInput(f"normalize.obs has no effect on {space.kind} observations, which are one-hot. Set it to false.")
     return OneHot(space)
@@ -54,36 +53,50 @@ class OneHot:
 
 @compiled
 class Standardized:
-    """It is also a stage: in training it learns from each observation that is acted on, by Welford's method."""
+    """Running means and deviations, by Welford's method."""
 
-    batch: Batch
     width: int
     count: Saved[int]
     mean: Saved[Array]
     squares: Saved[Array]
     scale: Saved[Array]
 
-    def __init__(self, batch: Batch) -> None:
-        self.batch, self.width, self.count = batch, batch.obs.shape[1], 0
-        self.mean, self.squares, self.scale = (zeros(self.width, np.float64) for _ in range(3))
+    def __init__(self, width: int) -> None:
+        self.width, self.count = width, 0
+        self.mean, self.squares, self.scale = (zeros(width, np.float64) for _ in range(3))
 
     def encode(self, obs: Array, inputs: Array) -> None:
         for i in range(len(obs)):
             inputs[i] = clip(f32((obs[i] - self.mean[i]) * self.scale[i]), f32(-MOST_DEVIATIONS), f32(MOST_DEVIATIONS))
 
+    def learn(self, obs: Array) -> None:
+        self.count += 1
+        share = 1 / self.count
+        for i in range(len(obs)):
+            surprise = obs[i] - self.mean[i]
+            self.mean[i] += share * surprise
+            self.squares[i] += surprise * (obs[i] - self.mean[i])
+
+    def rescale(self) -> None:
+        count = self.count
+        for i in range(len(self.scale)):
+            self.scale[i] = math.sqrt(count / (self.squares[i] + count * LEAST_VARIANCE))
+
+
+@compiled
+@dataclass
+class ObservationStatistics:
+    """The stage that shows an encoder each observation that is acted on in training. Evaluation goes without it."""
+
+    batch: Batch
+    encoder: Standardized
+
     @kernel
     def before_step(self) -> None:
         for env in range(self.batch.size):
             if self.batch.asks[env]:
-                self.count += 1
-                obs, share = self.batch.obs[env], 1 / self.count
-                for i in range(len(obs)):
-                    surprise = obs[i] - self.mean[i]
-                    self.mean[i] += share * surprise
-                    self.squares[i] += surprise * (obs[i] - self.mean[i])
-        count = self.count
-        for i in range(len(self.scale)):
-            self.scale[i] = math.sqrt(count / (self.squares[i] + count * LEAST_VARIANCE))
+                self.encoder.learn(self.batch.obs[env])
+        self.encoder.rescale()
 
     def after_step(self) -> bool:
         return False

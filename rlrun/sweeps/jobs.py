@@ -1,8 +1,9 @@
 """A sweep's jobs, and its directory: sweep.json lists them, and each has a numbered run directory."""
 
+import contextlib
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from rlrun.config.schema import Config
 from rlrun.errors import BadInput
 from rlrun.runs import directory, files
 from rlrun.training.assembly import Plan
+from rlrun.training.launch import with_changes
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,16 @@ class Sweep:
     def write(self) -> None:
         content = {"origin": str(self.origin), "command": self.command, "jobs": list(map(asdict, self.jobs))}
         directory.write_json(self.root, directory.SWEEP, {"format": directory.FORMAT, **content})
+
+    def with_changes(self, changes: dict[str, Any]) -> "Sweep":
+        configs = (with_changes(Config.from_tree(job.config), changes).to_tree() for job in self.jobs)
+        return replace(self, jobs=[replace(job, config=tree) for job, tree in zip(self.jobs, configs, strict=True)])
+
+    def is_done(self, job: Job) -> bool:
+        with contextlib.suppress(BadInput):
+            finished = directory.read_manifest(self.root / job.name)["status"] == "finished"
+            return finished and directory.read_config(self.root / job.name)["steps"] >= job.config["steps"]
+        return False
 
     @classmethod
     def read(cls, root: Path) -> "Sweep":

@@ -57,16 +57,14 @@ def _exit_with_parent() -> None:
     os._exit(1)
 
 
-def _run_job(
-    root: Path, config: dict[str, Any], command: list[str], origin: Path, changes: dict[str, Any]
-) -> str | None:
+def _run_job(root: Path, config: dict[str, Any], command: list[str], origin: Path) -> str | None:
     """Returns the reason if the job fails."""
     try:
         if directory.is_run(root):
-            launch.resume(root, changes, stop=_stop)
+            launch.resume(root, {"steps": config["steps"]}, stop=_stop)
         else:
             planned = Config.from_tree(config | {"output": str(root)})
-            launch.start(launch.with_changes(planned, changes), command, stop=_stop, origin=origin)
+            launch.start(planned, command, stop=_stop, origin=origin)
     except Interrupted:
         pass
     except (BadInput, RunFailed) as error:
@@ -83,7 +81,6 @@ def core_count() -> int:
 def run_jobs(
     sweep: Sweep,
     jobs: list[Job],
-    changes: dict[str, Any],
     most_at_once: int,
     on_done: Callable[[Job, str | None], None],
 ) -> None:
@@ -103,7 +100,7 @@ def run_jobs(
             while running or (waiting and not stop.received):
                 while idle and waiting and not stop.received:
                     job, worker = waiting.popleft(), idle.pop()
-                    arguments = sweep.root / job.name, job.config, sweep.command, sweep.origin, changes
+                    arguments = sweep.root / job.name, job.config, sweep.command, sweep.origin
                     running[worker.submit(_run_job, *arguments)] = job, worker
                 finished, _ = wait(running, POLL_SECONDS, FIRST_COMPLETED)
                 shared.value = stop.received

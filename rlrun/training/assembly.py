@@ -13,7 +13,7 @@ from rlrun.contract import Batch, Spaces
 from rlrun.errors import BadInput
 from rlrun.jit import Array, derive_seed, load_state, saved_state
 from rlrun.stages import Stage, Stages
-from rlrun.stages.encoders import Standardized, encoder_for
+from rlrun.stages.encoders import ObservationStatistics, Standardized, encoder_for
 from rlrun.stages.episodes import EpisodeLog
 from rlrun.stages.trajectories import TrajectoryLog, row_bytes
 
@@ -23,7 +23,7 @@ CONTAINER_LIMITS = Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memor
 
 
 def supplies_for(config: Config, batch: Batch, origin: Path) -> Supplies:
-    encoder = encoder_for(batch, config.normalize)
+    encoder = encoder_for(batch.spaces.obs, config.normalize)
     return Supplies(batch, encoder, config.net, config.replay, config.run.seed, config.horizon, origin)
 
 
@@ -76,7 +76,8 @@ class Plan:
         if needed > free:
             keys = max(self.needs, key=lambda need: need.size * need.saved).keys
             raise BadInput(
-                f"Checkpoints need {_size(needed)} of disk, and {output} has {_size(free)}. Lower {keys}, or change output."
+                f"Checkpoints need {_size(needed)} of disk, and {output} has {_size(free)}. "
+                f"Lower {keys}, or change output."
             )
 
 
@@ -91,7 +92,7 @@ class Assembly:
         self.trajectories = TrajectoryLog(self.batch, plan.episode_spacing)
         stages: list[Stage] = [self.episodes]
         stages += [self.trajectories] if plan.episode_spacing else []
-        stages += [self.encoder] if isinstance(self.encoder, Standardized) else []
+        stages += [ObservationStatistics(self.batch, self.encoder)] if isinstance(self.encoder, Standardized) else []
         self.stages = Stages(tuple(stages))
 
     @property

@@ -1,4 +1,4 @@
-"""Writes a run's directory, in an order that survives a kill: table parts, the checkpoint that counts them, the manifest."""
+"""Writes a run in an order that survives a kill: table parts, the checkpoint that counts them, the manifest."""
 
 import json
 import logging
@@ -40,7 +40,8 @@ class Journal:
     def __init__(self, root: Path, manifest: dict[str, Any], parts: Assembly) -> None:
         """Loads the last checkpoint into `parts`, if there is one. Nothing is written until `open`."""
         self.root, self.manifest, self.parts = root, manifest, parts
-        self.progress, self.best_policy = Progress(), {}
+        self.progress = Progress()
+        self.best_policy: dict[str, Array] = {}
         self.resumed = checkpoints.path_of(root, "last").is_file()
         if self.resumed:
             self._load()

@@ -14,6 +14,12 @@ from rlrun.training.assembly import greedy_actor
 ROWS = 256
 
 
+def _stacked(rows: ArrayLike) -> Array:
+    """A column of a table is a vector of arrays."""
+    array = np.asarray(rows)
+    return np.stack(list(array)) if array.dtype == object and array.ndim == 1 and len(array) else array
+
+
 class Policy:
     """Takes raw observations, as the task gives them, in a batch of any size."""
 
@@ -49,9 +55,7 @@ class Policy:
         return results
 
     def _checked_obs(self, obs: ArrayLike) -> Array:
-        space, rows = self.spaces.obs, np.asarray(obs)
-        if rows.dtype == object and len(rows):  # A column of a table.
-            rows = np.stack(list(rows))
+        space, rows = self.spaces.obs, _stacked(obs)
         if rows.ndim == 0 or rows.shape[1:] not in (space.shape, (space.size,)) or rows.dtype.kind not in "biuf":
             raise ValueError(f"obs must be numbers of shape {['batch', *space.shape]}, not {list(rows.shape)}")
         if not np.isfinite(rows).all():
@@ -64,7 +68,7 @@ class Policy:
         shape, counts = (rows, self._batch.legal.shape[1]), self.spaces.action.counts
         if legal is None:
             return np.broadcast_to(True, shape)
-        mask = np.array(list(legal), bool)  # type: ignore[arg-type]
+        mask = _stacked(legal).astype(bool)
         if mask.shape != shape:
             raise ValueError(f"legal must have shape {list(shape)}, not {list(mask.shape)}")
         if len(counts) and not np.logical_or.reduceat(mask, np.cumsum(counts) - counts, axis=1).all():

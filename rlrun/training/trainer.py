@@ -70,9 +70,7 @@ class Trainer:
         }
         self.journal.open(tree)
         if spacing > 1:
-            log.info(
-                f"All trajectories would pass 1 GiB, so one episode in {spacing:,} is recorded. See record.trajectories."
-            )
+            log.info(f"record.trajectories=auto keeps one episode in {spacing:,}, since all would pass 1 GiB.")
         if not self.journal.resumed:
             pool.start()
             if not self.batch.faults:

@@ -1,0 +1,94 @@
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+
+from rlrun.contract import Batch
+from rlrun.envs import batched, gym
+from rlrun.envs.tasks import TASKS
+
+CHANGED = {
+    "CartPole-v1": {
+        "gravity": 5,
+        "masscart": 2,
+        "masspole": 0.3,
+        "length": 1,
+        "force_mag": 7,
+        "tau": 0.03,
+        "x_threshold": 1,
+    },
+    "Acrobot-v1": {
+        "link_length_1": 1.3,
+        "link_mass_1": 0.6,
+        "link_mass_2": 0.7,
+        "link_com_pos_1": 0.4,
+        "link_com_pos_2": 0.3,
+        "link_moi": 0.5,
+        "max_vel_1": 4,
+        "dt": 0.25,
+    },
+    "MountainCar-v0": {
+        "force": 0.002,
+        "gravity": 0.002,
+        "goal_position": 0.3,
+        "goal_velocity": 0.01,
+        "max_speed": 0.05,
+    },
+    "MountainCarContinuous-v0": {"power": 0.003, "min_position": -1, "goal_velocity": 0.01},
+    "Pendulum-v1": {"g": 4, "m": 2, "l": 0.5, "dt": 0.02, "max_speed": 3, "max_torque": 1},
+}
+
+
+def started(task, size, params):
+    opened = batched.Settings(params=params).open(task, Path())
+    pool = opened.make_pool(Batch(opened.spaces, size, max_steps=opened.max_steps))
+    pool.start()
+    return pool
+
+
+def theirs_with(task, params):
+    env = gymnasium.make(task, disable_env_checker=True)
+    inner = env.unwrapped
+    for name, value in params.items():
+        name = name if hasattr(inner, name) else name.upper()
+        assert hasattr(inner, name)
+        setattr(inner, name, value)
+    if task == "CartPole-v1":
+        inner.total_mass, inner.polemass_length = inner.masspole + inner.masscart, inner.masspole * inner.length
+    return env
+
+
+@pytest.mark.parametrize("changed", [False, True])
+@pytest.mark.parametrize("task", TASKS)
+def test_each_step_matches_gymnasium(task, changed):
+    params = CHANGED[task] if changed else {}
+    pool, env, random = started(task, 1, params), theirs_with(task, params), np.random.default_rng(0)
+    batch, endings = pool.batch, set()
+    for _ in range(4000):
+        if batch.t[0] == 0:
+            env.reset()
+        env.unwrapped.state = pool.states[0].copy()  # Chaos would amplify rounding from one step to the next.
+        # Even episodes push along the motion, which reaches goals, walls and speed limits.
+        push = np.sign(batch.obs[0, -1]) if batch.episode[0] % 2 == 0 else random.uniform(-1, 1)
+        if isinstance(env.action_space, gymnasium.spaces.Discrete):
+            batch.action[0] = action = min(int((push + 1) / 2 * env.action_space.n), env.action_space.n - 1)
+        else:
+            batch.action[0] = action = np.float32([1.2 * push * env.action_space.high[0]])
+        obs, reward, terminated, truncated, _ = env.step(action)
+        pool.step()
+        assert (batch.terminated[0], batch.truncated[0]) == (terminated, truncated)
+        assert batch.reward[0] == pytest.approx(reward, rel=1e-6)
+        np.testing.assert_allclose(batch.final_obs[0] if batch.ends(0) else batch.obs[0], obs, rtol=1e-6, atol=1e-6)
+        endings |= {terminated} if batch.ends(0) else set()
+    assert (task != "Pendulum-v1") in endings
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_spaces_limits_and_first_states_match_gymnasium(task):
+    ours, theirs = batched.Settings().open(task, Path()), gym.Settings().open(task, Path())
+    assert (ours.spaces.to_json(), ours.max_steps) == (theirs.spaces.to_json(), theirs.max_steps)
+    env, levels = gymnasium.make(task), [0.001, 0.25, 0.5, 0.75, 0.999]
+    expected = np.quantile([env.reset(seed=seed)[0] for seed in range(4000)], levels, axis=0)
+    found = np.quantile(started(task, 4000, {}).batch.obs, levels, axis=0)
+    assert (abs(found - expected) <= 0.05 * np.ptp(expected, axis=0)).all()

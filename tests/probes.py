@@ -1,0 +1,197 @@
+"""Tiny tasks whose right answers are known. Each compiled one has a Gymnasium twin that runs the same methods."""
+
+import math
+import os
+import signal
+import sys
+from dataclasses import dataclass
+
+import gymnasium
+import numpy as np
+
+from rlrun.contract import Space, Spaces
+from rlrun.envs.task import Task
+from rlrun.jit import compiled
+
+
+class Probe(Task):
+    """The state and the observation are the number of steps taken."""
+
+    state_size = 1
+
+    def spaces(self):
+        return Spaces(Space.box([0], [math.inf]), Space.discrete(2))
+
+    def reset(self, state, random):
+        pass
+
+    def observe(self, state, obs):
+        obs[0] = state[0]
+
+
+@compiled
+@dataclass
+class Endless(Probe):
+    """One state, which pays 1."""
+
+    max_steps = 5
+
+    def step(self, state, action, random):
+        return 1.0, False
+
+
+@compiled
+@dataclass
+class Counter(Probe):
+    bad_obs_at: int = -1
+    bad_reward_at: int = -1
+
+    def step(self, state, action, random):
+        state[0] += 1
+        return (math.inf if state[0] == self.bad_reward_at else 0.1), False
+
+    def observe(self, state, obs):
+        obs[0] = math.nan if state[0] == self.bad_obs_at else state[0]
+
+
+@compiled
+@dataclass
+class Chain(Probe):
+    """Pays 1, 2 and 4, and ends."""
+
+    offset: float = 0.0
+
+    def step(self, state, action, random):
+        state[0] += 1
+        return 2.0 ** (state[0] - 1), state[0] == 3
+
+    def observe(self, state, obs):
+        obs[0] = state[0] + self.offset
+
+
+@compiled
+@dataclass
+class Forced(Probe):
+    """In the second state only action 1 is legal, and it pays -1. The mask is empty from `empty_at` on."""
+
+    empty_at: int = 2
+
+    def spaces(self):
+        return Spaces(Space.box([0], [2]), Space.discrete(3), masked=True)
+
+    def step(self, state, action, random):
+        state[0] += 1
+        return (0.0 if state[0] == 1 else -1.0 if action == 1 else 1000.0), state[0] == 2
+
+    def mask(self, state, legal):
+        for action in range(3):
+            legal[action] = state[0] < self.empty_at and (state[0] == 0 or action == 1)
+
+
+@compiled
+@dataclass
+class Lottery(Probe):
+    """One step, which pays uniformly from 0 to 1."""
+
+    def step(self, state, action, random):
+        return random.random(), True
+
+
+class Twin(gymnasium.Env):
+    def __init__(self, task):
+        self.task, self.spaces = task, task.spaces()
+        self.observation_space = gymnasium.spaces.Box(self.spaces.obs.low, self.spaces.obs.high)
+        self.action_space = gymnasium.spaces.Discrete(int(self.spaces.action.counts[0]))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.state, self.t = np.zeros(1), 0
+        return self.show()
+
+    def step(self, action):
+        reward, terminated = self.task.step(self.state, action, self.np_random)
+        self.t += 1
+        obs, info = self.show()
+        return obs, reward, terminated, self.t == self.task.max_steps, info
+
+    def show(self):
+        obs, legal = np.zeros(1, np.float32), np.zeros(self.spaces.mask_width, np.int8)
+        self.task.observe(self.state, obs)
+        self.task.mask(self.state, legal)
+        return obs, {"action_mask": legal} if self.spaces.masked else {}
+
+
+for _task in Endless, Counter, Chain, Forced, Lottery:
+    globals()[f"Gym{_task.__name__}"] = lambda _task=_task, **params: Twin(_task(**params))
+
+
+class GymSpaces(gymnasium.Env):
+    """One step, in the spaces that are named. It raises on an action that is outside them or masked."""
+
+    def __init__(self, obs="box", action="shifted", masked=False):
+        spaces = gymnasium.spaces
+        named = {
+            "box": spaces.Box(2, 6, (2,), np.float64),
+            "grid": spaces.Box(0, 255, (2, 3), np.uint8),
+            "open": spaces.Box(-np.inf, np.inf, (1,)),
+            "shifted": spaces.Discrete(3, start=-1),
+            "branches": spaces.MultiDiscrete([2, 3], start=[5, -1]),
+            "bits": spaces.MultiBinary(2),
+            "dict": spaces.Dict(a=spaces.Discrete(2)),
+        }
+        self.observation_space, self.action_space = named[obs], named[action]
+        self.masked = masked
+        if masked:
+            self.action_masks = lambda: [False, True, True, False, True]
+
+    def reset(self, *, seed=None, options=None):
+        self.observation_space.seed(seed)
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action), action
+        assert not self.masked or (action[0] == 6 and action[1] != 0)
+        return self.observation_space.sample(), float(np.all(action == -1)), True, False, {}
+
+
+class GymUnseeded(gymnasium.Wrapper):
+    def __init__(self):
+        super().__init__(gymnasium.make("Pendulum-v1"))
+        self.action_space = gymnasium.spaces.Discrete(3)
+
+    def reset(self, *, seed=None, options=None):
+        return self.env.reset()
+
+    def step(self, action):
+        return self.env.step([action - 1.0])
+
+
+class GymFragile(Twin):
+    def __init__(self, fault="none"):
+        super().__init__(Chain())
+        self.fault, self.steps = fault, 0
+
+    def step(self, action):
+        self.steps += 1
+        if self.steps == 50:
+            faults = {"raise": lambda: 1 / 0, "exit": lambda: sys.exit(0), "none": lambda: None}
+            faults.get(self.fault, lambda: os.kill(os.getpid(), signal.SIGKILL))()
+        return super().step(action)
+
+
+def lean(obs):
+    """Balances CartPole."""
+    return int(obs[2] + 0.5 * obs[3] + 0.01 * obs[0] + 0.05 * obs[1] > 0)
+
+
+def any_legal(obs, legal, t, rng):
+    assert t == obs[0]
+    return rng.choice(np.flatnonzero(legal))
+
+
+def always_two(obs):
+    return 2
+
+
+def unseeded(obs):
+    return np.random.default_rng().integers(2)

@@ -1,0 +1,157 @@
+import os
+import random
+import signal
+import time
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+
+import rlrun
+from rlrun.runs import checkpoints, files, tables
+from rlrun.training import loop
+from tests.support import PROBES, QUICK, TABLES, assert_same_run, cli, manifest, probe, saved_steps, spawn, wait_until
+
+BUSY = *QUICK, "env.num_envs=3", "algo.n_step=3", "algo.train_every=4", "algo.updates=3", "replay.capacity=700"
+VARIANTS = {
+    "dqn": (*BUSY, "algo.lr_end=1e-4"),
+    "qrdqn": (*BUSY, "algo=qrdqn", "replay=prioritized", "replay.beta_end=1", "normalize.obs=true"),
+    "random": ("algo=random", "task=Pendulum-v1", "env.num_envs=2", "eval.episodes=2"),
+}
+
+
+@pytest.fixture(params=VARIANTS)
+def settings(request, pool):
+    return *VARIANTS[request.param], f"env={pool}", "steps=3000", "eval.every=700"
+
+
+def test_a_seed_gives_the_same_run_with_slices_of_any_length(settings, monkeypatch):
+    first = rlrun.train(*settings)
+    monkeypatch.setattr(loop, "SLICE_SECONDS", 1e-5)
+    assert_same_run(first.path, rlrun.train(*settings, "checkpoint.seconds=0").path)
+    other = rlrun.train(*settings, "seed=1")
+    assert not {*first.episodes.episode_seed, *first.evals.episode_seed} & {
+        *other.episodes.episode_seed,
+        *other.evals.episode_seed,
+    }
+
+
+def test_evaluation_and_recording_do_not_change_what_is_learned(pool):
+    settings = *VARIANTS["qrdqn"], f"env={pool}", "steps=2000"
+    plain = rlrun.train(*settings, "eval.episodes=0", "record.trajectories=none", "record.metrics_every=7", "threads=1")
+    assert plain.manifest["fingerprint"] == rlrun.train(*settings, "eval.every=100").manifest["fingerprint"]
+    assert plain.evals.empty and plain.trajectories.empty and plain.manifest["score"] is None
+
+
+def test_extending_a_run_rewinds_nothing_and_replaces_its_final_evaluation(settings):
+    short = rlrun.train(*settings, "steps=1250", "record.metrics_every=100")
+    longer = rlrun.resume(short.path, "steps=3000")
+    assert set(longer.evals.query("final").step) == {3000}
+    assert_same_run(longer.path, rlrun.train(*settings, "schedule_steps=1250", "record.metrics_every=100").path)
+
+
+class Killed(BaseException):
+    pass
+
+
+def test_a_stop_after_any_write_resumes_to_the_same_run(pool, monkeypatch):
+    settings = *VARIANTS["dqn"], f"env={pool}", "steps=500", "eval.every=200"
+    monkeypatch.setattr(tables, "MOST_PENDING", 2)  # So that parts are written between checkpoints too.
+    replace, written, limit = Path.replace, [], None
+
+    def replace_or_die(staged, target):
+        if files.STAGING in staged.parts:
+            if len(written) == limit:
+                raise Killed
+            written.append(target)
+        return replace(staged, target)
+
+    monkeypatch.setattr(Path, "replace", replace_or_die)
+    whole = rlrun.train(*settings)
+    for count in range(1, len(written)):
+        written.clear()
+        limit = count
+        with pytest.raises(Killed):
+            rlrun.train(*settings, f"output={count}")
+        limit = None
+        assert_same_run(whole.path, rlrun.resume(str(count)).path)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_signals_at_random_moments_leave_whole_files_and_resume_to_the_same_run(pool, number):
+    settings = *VARIANTS["qrdqn"], f"env={pool}", "eval.every=5000", "record.metrics_every=500", "schedule_steps=2e4"
+    command = "train", *settings, "steps=1e7", "output=run", "checkpoint.seconds=0"  # It cannot end by itself.
+    moments = random.Random(number)
+    for _ in range(2):
+        before, process = max(saved_steps("run"), 0), spawn(*command)
+        wait_until(lambda before=before: saved_steps("run") > before, process)
+        time.sleep(moments.uniform(0, 0.3))
+        process.send_signal(number)
+        errors = process.communicate()[1]
+        for part in (part for name in TABLES for part in Path("run", name).iterdir()):
+            pq.read_table(part, page_checksum_verification=True)
+        if number != signal.SIGKILL:
+            assert (process.returncode, manifest("run")["status"]) == (128 + number, "interrupted")
+            assert errors.splitlines()[-1] == "rlrun resume run"
+        command = "resume", "run"
+    steps = f"steps={checkpoints.read(Path('run'), 'last', 'state')['batch.steps'] + 3000}"
+    cli("resume", "run", steps)
+    assert_same_run("run", rlrun.train(*settings, steps).path)
+
+
+@pytest.mark.parametrize(
+    "huge", [("algo.updates=1e9",), ("eval.every=200", "eval.episodes=1e7", "eval.periodic_episodes=1e7")]
+)
+def test_a_signal_is_heard_inside_a_huge_round_of_updates_or_evaluation(huge):
+    rlrun.train(*QUICK, "steps=200")  # Fills the cache.
+    process = spawn("train", *QUICK, "steps=1e12", *huge, "output=run")
+    wait_until(checkpoints.path_of(Path("run"), "best").exists, process)
+    time.sleep(0.5)
+    assert "Another process" in cli("resume", "run", status=2).stderr
+    assert "occupied" in cli("train", "output=run", status=2).stderr
+    process.terminate()
+    assert process.wait(timeout=60) == 143 and 100 < manifest("run")["steps"] <= 200
+
+
+def test_a_second_signal_abandons_the_save_and_the_run_still_resumes(monkeypatch):
+    settings = *VARIANTS["dqn"], "steps=2000"
+    write, calls = checkpoints.np.savez, []
+
+    def signalled_write(file, **arrays):
+        calls.append(file)
+        if len(calls) in (2, 3):  # While writing the first `best`, and then the `last` that the first signal asks for.
+            os.kill(os.getpid(), signal.SIGINT)
+        write(file, **arrays)
+
+    monkeypatch.setattr(checkpoints.np, "savez", signalled_write)
+    with pytest.raises(rlrun.Interrupted):
+        rlrun.train(*settings, "output=run")
+    assert (manifest("run")["status"], manifest("run")["steps"]) == ("interrupted", 0)
+    assert_same_run(rlrun.resume("run").path, rlrun.train(*settings).path)
+
+
+def test_a_task_that_does_not_repeat_resumes_with_new_episodes_and_says_so(caplog, monkeypatch):
+    monkeypatch.setattr("rlrun.envs.gym.GymPool.repeats_itself", lambda _: True)  # As if it had been stopped early.
+    run = rlrun.train(*probe("Unseeded", "gym"), *QUICK, "steps=250")
+    run = rlrun.resume(run.path, "steps=600")
+    assert not run.manifest["exact"] and "new ones were started" in caplog.text
+    assert run.trajectories.groupby("episode").size().tolist() == [200, 50, 200, 150]
+    assert run.episodes.episode_length.tolist() == [200, 200]
+
+
+def contents(path):
+    return {file: file.read_bytes() for file in Path(path).rglob("*") if file.is_file()}
+
+
+def test_a_resume_that_is_refused_or_has_nothing_to_do_changes_nothing():
+    Path("task.py").write_text(PROBES.read_text())
+    run = rlrun.train("env=gym", "task=task.py:GymChain", *QUICK, "steps=300")
+    before = contents(run.path)
+    rlrun.resume(run.path)
+    for overrides, words in (("steps=200",), "behind"), (("algo.lr=1",), "only steps"), (("steps=x",), "whole number"):
+        with pytest.raises(rlrun.BadInput, match=words):
+            rlrun.resume(run.path, *overrides)
+    Path("task.py").write_text(PROBES.read_text().replace("2.0 **", "3.0 **"))
+    with pytest.raises(rlrun.BadInput, match="source that task names has changed"):
+        rlrun.resume(run.path, "steps=900")
+    assert contents(run.path) == before
