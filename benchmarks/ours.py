@@ -26,7 +26,7 @@ def dqn(work: workloads.DQNWorkload) -> float:
         run = rlrun.train(
             *("algo=dqn", "tuned=none", "threads=1", "eval.episodes=0", "record.trajectories=none", f"output={folder}"),
             *(f"steps={work.steps}", f"net.hidden=[{work.width},{work.width}]", f"replay.capacity={work.capacity}"),
-            *("algo.batch_size=64", "algo.double=false", "algo.dueling=false", "algo.n_step=1"),
+            *("algo.batch_size=64", "algo.double=false", "algo.dueling=false", "algo.n_step=1", "normalize.obs=false"),
             *(f"algo.{name}={getattr(work, name)}" for name in algo),
         )
         assert run.metrics.updates.iloc[-1] == (work.steps - work.learning_starts) // work.train_every * work.updates
@@ -80,7 +80,7 @@ def prioritized_replay() -> float:
     random = np.random.default_rng(0)
     for _ in range(math.ceil(settings.capacity / pool.batch.size)):
         pool.batch.action[:, 0] = random.integers(2, size=pool.batch.size)
-        replay.note_actions()
+        replay.ring.note_actions()
         pool.step()
         replay.note_outcomes()
     sampler.tree[np.arange(settings.capacity)] = random.random(settings.capacity) + 1e-3

@@ -1,6 +1,7 @@
 """The Python interface."""
 
 import functools
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -17,11 +18,13 @@ from rlrun.runs.tables import read_table
 from rlrun.settings import build
 from rlrun.training import launch
 from rlrun.training.evaluation import evaluate
-from rlrun.training.manifest import origin_of
+from rlrun.training.manifest import changed_inputs, origin_of
 from rlrun.training.policy import Policy
 
 if TYPE_CHECKING:
     import pandas as pd
+
+log = logging.getLogger(__name__)
 
 Checkpoint = Literal["last", "best"]
 
@@ -98,7 +101,12 @@ class Run:
         if not task.spaces.fits(Spaces.from_json(self.manifest["spaces"])):
             raise BadInput(f"The spaces of task={config.run.task} are not those that the policy was trained on.")
         count = episodes or config.eval.episodes or EvalSettings.episodes
-        return evaluate(config, task, origin, weights, episodes=count, seed=seed)["episode_return"]
+        if keys := changed_inputs(self.manifest, {"task": task.source_hash, **config.input_hashes(origin)}):
+            log.warning(f"The files behind {keys} are not those that the run used, so its score may not repeat.")
+        longest = self.manifest["longest_episode"]
+        return evaluate(config, task, origin, weights, episodes=count, seed=seed, longest_episode=longest)[
+            "episode_return"
+        ]
 
     def _weights(self, checkpoint: str) -> dict[str, Array]:
         if checkpoint not in ("last", "best"):

@@ -5,7 +5,7 @@ import dataclasses
 import math
 import types
 from collections.abc import Callable
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from rlrun.errors import BadInput, suggest
 
@@ -31,6 +31,11 @@ def setting(default: Any, doc: str, **limits: Any) -> Any:
     return dataclasses.field(default=default, metadata=metadata)
 
 
+def redefault(cls: type, name: str, default: Any) -> Any:
+    """An inherited setting, with another default."""
+    return dataclasses.field(default=default, metadata=fields_of(cls)[name].metadata)
+
+
 def rule_of(field: dataclasses.Field[Any]) -> Rule:
     return field.metadata.get("rule", Rule())
 
@@ -44,10 +49,10 @@ def build(cls: type, values: dict[str, Any], prefix: str) -> Any:
     fields = fields_of(cls)
     for name in values.keys() - fields.keys():
         raise BadInput(f"Unknown setting {prefix}{name}. {suggest(prefix + name, (prefix + key for key in fields))}")
-    checked = {}
+    checked, hints = {}, get_type_hints(cls)
     for name, value in values.items():
         try:
-            checked[name] = _convert(value, fields[name].type, rule_of(fields[name]))
+            checked[name] = _convert(value, hints[name], rule_of(fields[name]))
         except ValueError as error:
             raise BadInput(f"{prefix}{name} must be {error}, not {_shown(value)}.") from None
     return cls(**checked)
@@ -108,7 +113,9 @@ def describe(hint: Any, rule: Rule) -> str:
     if origin is list:
         return f"a list in brackets, each item {describe(options[0], rule)}"
     if hint not in (int, float):
-        return {bool: "true or false", str: "text", dict: "a mapping", type(None): "null"}[origin or hint]
+        return {bool: "true or false", str: "text", dict: "a mapping", type(None): "null"}.get(
+            origin or hint, str(hint)
+        )
     most = LARGEST_COUNT if hint is int and rule.most is None else rule.most
     bounds = {"at least": rule.least, "above": rule.above, "at most": most, "below": rule.below}
     limits = " and ".join(f"{words} {_bound(bound)}" for words, bound in bounds.items() if bound is not None)

@@ -1,17 +1,17 @@
 """Loads what a user names as `path/file.py:Name` or `module:Name`."""
 
-import contextlib
 import hashlib
 import importlib
 import importlib.util
+import os
 import sys
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from rlrun.errors import BadInput, first_line, suggest
+from rlrun.paths import user_path
 from rlrun.sources import digest_files, source_files
 
 
@@ -40,20 +40,18 @@ def load_module(reference: str, key: str, origin: Path) -> UserModule:
     if not (place and name):
         raise BadInput(f"{key}={reference} must have the form path/file.py:Name or module:Name.")
     if place.endswith(".py"):
-        files = [folder / Path(place).expanduser() for folder in (origin, Path.cwd())]
+        files = [folder / user_path(place) for folder in (origin, Path.cwd())]
         if not (found := [file for file in files if file.is_file()]):
             raise BadInput(f"{key}={reference}: there is no file {files[0]}.")
         place = str(found[0].resolve())
-    if (
-        (known := _loaded.get(place))
-        and all(map(Path.exists, known.files))
-        and known.digest == digest_files(known.files)
-    ):
+    folders = [Path(place).parent, origin] if place.endswith(".py") else [origin, Path.cwd()]
+    _put_first_on_path(folders)
+    known = _loaded.get(place)
+    if known and all(map(Path.exists, known.files)) and known.digest == digest_files(known.files):
         return known
-    if known:
-        _forget(known.files)
+    _forget([place])
     try:
-        module = _import(place, origin)
+        module = _import(place)
     except (Exception, SystemExit) as error:
         raise BadInput(f"{key}={reference} could not be imported: {first_line(error)}") from error
     files_used = source_files(module)
@@ -61,36 +59,40 @@ def load_module(reference: str, key: str, origin: Path) -> UserModule:
     return _loaded[place]
 
 
-def _forget(files: set[Path]) -> None:
-    """In a notebook, an edit takes effect at the next run."""
-    names = set(map(str, files))
-    for name, module in list(sys.modules.items()):
-        if getattr(module, "__dict__", {}).get("__file__") in names and name != "__main__":
-            del sys.modules[name]
-    importlib.invalidate_caches()
+def _put_first_on_path(folders: list[Path]) -> None:
+    """They stay there, for imports inside the user's functions.
 
-
-def _import(place: str, origin: Path) -> ModuleType:
-    if not place.endswith(".py"):
-        with _importing_from(origin, Path.cwd()):
-            return importlib.import_module(place)
-    file = Path(place)
-    name = f"user_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
-    spec = importlib.util.spec_from_file_location(name, file)
-    assert spec and spec.loader
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    with _importing_from(file.parent, origin):
-        spec.loader.exec_module(module)
-    return module
-
-
-@contextlib.contextmanager
-def _importing_from(*folders: Path) -> Iterator[None]:
-    # The folders stay on the path, for imports inside the user's functions.
+    Code from another folder is forgotten if this one has a module of the same name: v1/helper.py is not v2/helper.py.
+    """
     sys.path[:] = dict.fromkeys([*map(str, folders), *sys.path])
+    importlib.invalidate_caches()
+    _forget([place for place, known in _loaded.items() if any(_is_hidden(file, folders[0]) for file in known.files)])
+
+
+def _is_hidden(file: Path, folder: Path) -> bool:
+    rival = folder / (Path(file.parent.name, file.name) if file.stem == "__init__" else file.name)
+    return rival.is_file() and not rival.samefile(file) if file.exists() else True
+
+
+def _forget(places: list[str]) -> None:
+    """So that, in a notebook or a sweep's worker, the next run imports them afresh."""
+    files = {str(file) for place in places if place in _loaded for file in _loaded.pop(place).files}
+    for name, module in list(sys.modules.items()) if files else ():
+        if getattr(module, "__dict__", {}).get("__file__") in files and name != "__main__":
+            del sys.modules[name]
+
+
+def _import(place: str) -> ModuleType:
     # Python would trust its bytecode after an edit of the same length within the same second.
     before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        yield
+        if not place.endswith(".py"):
+            return importlib.import_module(place)
+        name = f"user_{hashlib.sha256(os.fsencode(place)).hexdigest()[:12]}"
+        spec = importlib.util.spec_from_file_location(name, place)
+        assert spec and spec.loader
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        return module
     finally:
         sys.dont_write_bytecode = before

@@ -14,13 +14,16 @@ from rlrun.envs.task import Task
 from rlrun.jit import compiled
 
 
+@dataclass
 class Probe(Task):
     """The state and the observation are the number of steps taken."""
+
+    continuous: bool = False
 
     state_size = 1
 
     def spaces(self):
-        return Spaces(Space.box([0], [math.inf]), Space.discrete(2))
+        return Spaces(Space.box([0], [math.inf]), Space.box([-1], [1]) if self.continuous else Space.discrete(2))
 
     def reset(self, state, random):
         pass
@@ -97,11 +100,40 @@ class Lottery(Probe):
         return random.random(), True
 
 
+@compiled
+@dataclass
+class Stray(Probe):
+    """Walks out of its discrete space."""
+
+    def spaces(self):
+        return Spaces(Space.discrete(3), Space.discrete(2))
+
+    def step(self, state, action, random):
+        state[0] += 1
+        return 0.0, False
+
+
+@compiled
+@dataclass
+class Dial(Probe):
+    """One step, with an action from 2 to 6, of which 3 is best."""
+
+    def spaces(self):
+        return Spaces(Space.box([0], [1]), Space.box([2], [6]))
+
+    def step(self, state, action, random):
+        return -((action[0] - 3.0) ** 2), True
+
+
 class Twin(gymnasium.Env):
     def __init__(self, task):
         self.task, self.spaces = task, task.spaces()
         self.observation_space = gymnasium.spaces.Box(self.spaces.obs.low, self.spaces.obs.high)
-        self.action_space = gymnasium.spaces.Discrete(int(self.spaces.action.counts[0]))
+        action = self.spaces.action
+        discrete = action.kind == "discrete"
+        self.action_space = (
+            gymnasium.spaces.Discrete(action.counts[0]) if discrete else gymnasium.spaces.Box(action.low, action.high)
+        )
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -121,14 +153,14 @@ class Twin(gymnasium.Env):
         return obs, {"action_mask": legal} if self.spaces.masked else {}
 
 
-for _task in Endless, Counter, Chain, Forced, Lottery:
+for _task in Endless, Counter, Chain, Forced, Lottery, Dial:
     globals()[f"Gym{_task.__name__}"] = lambda _task=_task, **params: Twin(_task(**params))
 
 
 class GymSpaces(gymnasium.Env):
     """One step, in the spaces that are named. It raises on an action that is outside them or masked."""
 
-    def __init__(self, obs="box", action="shifted", masked=False):
+    def __init__(self, obs="box", action="shifted", masked=False, endless=False):
         spaces = gymnasium.spaces
         named = {
             "box": spaces.Box(2, 6, (2,), np.float64),
@@ -140,7 +172,7 @@ class GymSpaces(gymnasium.Env):
             "dict": spaces.Dict(a=spaces.Discrete(2)),
         }
         self.observation_space, self.action_space = named[obs], named[action]
-        self.masked = masked
+        self.masked, self.endless = masked, endless
         if masked:
             self.action_masks = lambda: [False, True, True, False, True]
 
@@ -151,7 +183,7 @@ class GymSpaces(gymnasium.Env):
     def step(self, action):
         assert self.action_space.contains(action), action
         assert not self.masked or (action[0] == 6 and action[1] != 0)
-        return self.observation_space.sample(), float(np.all(action == -1)), True, False, {}
+        return self.observation_space.sample(), float(np.all(action == -1)), not self.endless, False, {}
 
 
 class GymUnseeded(gymnasium.Wrapper):

@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import rlrun
@@ -82,3 +83,19 @@ def assert_same_run(first, second, tables=TABLES):
         )
         assert len(ours), name
         pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
+
+
+def assert_gradients_match(parameters, tensors):
+    assert parameters.gradient.any()
+    for name, gradient in parameters.named_gradient.items():
+        np.testing.assert_allclose(gradient, tensors[name].grad, rtol=1e-3, atol=2e-5, err_msg=name)
+
+
+def step_until_update(parts):
+    parts.pool.start()
+    while not parts.learner.wants_update():
+        parts.learner.act()
+        parts.stages.before_step()
+        parts.pool.step()
+        parts.learner.observe()
+        parts.stages.after_step()

@@ -8,9 +8,12 @@ from typing import ClassVar, get_args
 
 from rlrun.contract import Batch, Encoder
 from rlrun.contract.spaces import SpaceKind
-from rlrun.jit import Array, kernel
+from rlrun.jit import Array, derive_seed, kernel
 from rlrun.nets import mlp
+from rlrun.nets.optimizers import OptimizerSettings
+from rlrun.nets.parameters import Block, Parameters
 from rlrun.replay.store import StoreSettings
+from rlrun.settings import setting
 
 Weights = Mapping[str, Array]
 
@@ -19,6 +22,7 @@ Weights = Mapping[str, Array]
 class Supplies:
     batch: Batch
     encoder: Encoder
+    reward_scale: Array  # One number, by which stores multiply the rewards that are read.
     net: mlp.Settings
     replay: StoreSettings
     seed: int
@@ -39,9 +43,6 @@ class Need:
 class Agent(ABC):
     """Chooses actions, and may learn from them. The defaults are those of one that does not learn."""
 
-    values: Array | None = None
-    """After `act`, an estimate of each row's return, if the agent has one."""
-
     @abstractmethod
     def act(self) -> None:
         """Write an action for each row of the batch that asks for one."""
@@ -58,6 +59,10 @@ class Agent(ABC):
     def update(self) -> bool:
         """Learn from one minibatch. Returns false if the numbers are no longer finite."""
         return True
+
+    def estimate(self) -> Array | None:
+        """The return that it expects from each row of the batch, in the units of scaled rewards."""
+        return None
 
     def weights(self) -> Weights:
         """Copies of all that the greedy policy needs."""
@@ -84,9 +89,59 @@ class AlgorithmSettings(ABC):
         """The greedy policy of a learner that had these weights."""
         return self.learner(supplies)
 
+    def check(self, supplies: Supplies) -> None:
+        """Refuse a task that it cannot take."""
+
+    def period(self, width: int) -> int:
+        """A run's length is a multiple of this."""
+        return width
+
     def needs(self, supplies: Supplies, steps: int) -> list[Need]:
         return []
 
     def input_hashes(self, origin: Path) -> dict[str, str]:
         """A hash of each of the user's files that it reads, by the setting that names it."""
         return {}
+
+
+@dataclass
+class LearnerSettings(OptimizerSettings, AlgorithmSettings):
+    """Of an algorithm that trains networks."""
+
+    gamma: float = setting(0.99, "The discount.", least=0, most=1)
+
+    @abstractmethod
+    def shapes(self, supplies: Supplies) -> list[mlp.Mlp]:
+        """Its networks, each under a name of its own."""
+
+    @abstractmethod
+    def rows(self, width: int) -> int:
+        """In a gradient step, with this many environments."""
+
+    @abstractmethod
+    def acting(self, supplies: Supplies, parameters: Parameters) -> Agent:
+        """The greedy policy on these parameters."""
+
+    def blocks(self, supplies: Supplies, shapes: list[mlp.Mlp]) -> dict[str, Block]:
+        return {name: block for shape in shapes for name, block in shape.blocks.items()}
+
+    def fresh_parameters(self, supplies: Supplies, shapes: list[mlp.Mlp] | None = None) -> Parameters:
+        """Of all its networks, or of some. The same networks get the same values each time."""
+        parameters = Parameters(self.blocks(supplies, shapes or self.shapes(supplies)))
+        parameters.initialize(derive_seed(supplies.seed, "weights" + (next(iter(parameters.blocks)) if shapes else "")))
+        return parameters
+
+    def actor(self, supplies: Supplies, weights: Weights) -> Agent:
+        parameters = Parameters(self.blocks(supplies, self.shapes(supplies)))
+        parameters.load(weights)
+        return self.acting(supplies, parameters)
+
+    def needs(self, supplies: Supplies, steps: int) -> list[Need]:
+        shapes, width = self.shapes(supplies), supplies.batch.size
+        row_bytes = sum(shape.row_bytes for shape in shapes)
+        return [
+            # Online and target weights, two moments, and the last and best policies are saved. The rest are copies.
+            Need("net.hidden", 10 * sum(shape.parameter_bytes for shape in shapes), saved=0.7),
+            Need("the rows in a gradient step or net.hidden", 2 * self.rows(width) * row_bytes),
+            Need("env.num_envs or net.hidden", width * row_bytes // 2),
+        ]

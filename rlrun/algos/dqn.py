@@ -6,21 +6,17 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from rlrun.algos.agent import Agent, Need, Supplies, Weights
-from rlrun.algos.choices import random_choice
+from rlrun.algos.agent import Agent, Supplies, Weights
 from rlrun.algos.off_policy import Cadence, OffPolicySettings
-from rlrun.algos.q_function import Greedy, QFunction
+from rlrun.algos.q_function import EpsilonGreedy, QFunction, QSettings
 from rlrun.algos.tally import Tally
 from rlrun.contract import Batch
-from rlrun.jit import Array, Random, compiled, derive_seed, f32, kernel, zeros
+from rlrun.jit import Array, compiled, f32, kernel, zeros
 from rlrun.jit.maths import clip
-from rlrun.jit.schedule import Schedule
-from rlrun.nets.mlp import Mlp
 from rlrun.nets.network import Network
 from rlrun.nets.optimizers import Optimizer
-from rlrun.nets.parameters import Parameters
 from rlrun.replay.store import Replay, Sample
-from rlrun.settings import setting
+from rlrun.settings import redefault, setting
 
 
 class Loss(Protocol):
@@ -29,41 +25,13 @@ class Loss(Protocol):
 
 
 @dataclass
-class DeepQSettings(OffPolicySettings):
+class DeepQSettings(OffPolicySettings, QSettings):
     """What dqn and qrdqn share."""
 
-    actions = ("discrete",)
-
-    double: bool = setting(False, "The online network picks the next action, and the target network values it.")
-    dueling: bool = setting(False, "Split the last hidden layer into a value stream and an advantage stream.")
-    epsilon: float = setting(1.0, "The chance of a random action at the start.", least=0, most=1)
-    epsilon_end: float = setting(0.05, "The same once it has fallen.", least=0, most=1)
-    epsilon_fraction: float = setting(0.2, "The share of the run over which it falls.", least=0, most=1)
-
-    @property
-    def atoms(self) -> int:
-        """Outputs for each action."""
-        return 1
-
-    def shape(self, supplies: Supplies) -> Mlp:
-        outputs = int(supplies.batch.spaces.action.counts[0]) * self.atoms
-        return Mlp(supplies.net, supplies.encoder.width, outputs, self.atoms if self.dueling else 0)
-
-    def actor(self, supplies: Supplies, weights: Weights) -> Agent:
-        shape = self.shape(supplies)
-        parameters = Parameters(shape.blocks)
-        parameters.load(weights)
-        return Greedy(supplies.batch, supplies.encoder, shape, parameters)
-
-    def needs(self, supplies: Supplies, steps: int) -> list[Need]:
-        shape = self.shape(supplies)
-        return [
-            *super().needs(supplies, steps),
-            # Online and target weights, two moments, and the last and best policies are saved. The rest are copies.
-            Need("net.hidden", 10 * shape.parameter_bytes, saved=0.7),
-            Need("algo.batch_size or net.hidden", 2 * self.batch_size * shape.row_bytes),
-            Need("env.num_envs or net.hidden", supplies.batch.size * shape.row_bytes // 2),
-        ]
+    lr_end: float | None = redefault(OffPolicySettings, "lr_end", 2e-5)
+    n_step: int = redefault(OffPolicySettings, "n_step", 3)
+    train_every: int = redefault(OffPolicySettings, "train_every", 2)
+    double: bool = setting(True, "The online network picks the next action, and the target network values it.")
 
 
 @dataclass
@@ -113,41 +81,25 @@ class DQN(Agent):
     optimizer: Optimizer
     cadence: Cadence
     tau: float
-    greedy: Greedy
-    exploits: Array
-    epsilon: Schedule
-    random: Random
+    explorer: EpsilonGreedy
     tally: Tally
 
     def __init__(self, settings: DeepQSettings, supplies: Supplies, loss: Loss) -> None:
         self.batch, self.replay, self.loss = supplies.batch, settings.store(supplies), loss
-        shape, sample = settings.shape(supplies), self.replay.drawn
-        online, lagging = Parameters(shape.blocks), Parameters(shape.blocks)
-        online.initialize(derive_seed(supplies.seed, "weights"))
-        lagging.load(online.named)
-        self.greedy, self.exploits = Greedy(self.batch, supplies.encoder, shape, online), zeros(self.batch.size, bool)
-        actions = self.greedy.q.actions
-        self.q, self.target = (
-            QFunction(shape, online, sample.obs, actions),
-            QFunction(shape, lagging, sample.next_obs, actions),
-        )
+        online, lagging = settings.fresh_parameters(supplies), settings.fresh_parameters(supplies)
+        self.explorer, sample = EpsilonGreedy(settings, supplies, online), self.replay.drawn
+        self.q = settings.q_function(supplies, online, sample.obs)
+        self.target = settings.q_function(supplies, lagging, sample.next_obs)
+        self.chooser = settings.q_function(supplies, online, sample.next_obs) if settings.double else self.target
         self.double, self.next_actions = settings.double, zeros(settings.batch_size, np.int64)
-        self.chooser = QFunction(shape, online, sample.next_obs, actions) if settings.double else self.target
         self.optimizer = Optimizer(settings, online, supplies.horizon)
         self.cadence, self.tau = Cadence(settings), settings.tau
-        self.epsilon = Schedule(settings.epsilon, settings.epsilon_end, settings.epsilon_fraction * supplies.horizon)
-        self.random = Random(derive_seed(supplies.seed, "exploration"))
         self.tally = Tally("loss", "q", "grad_norm")
 
     @kernel
     def act(self) -> None:
-        batch, epsilon = self.batch, self.epsilon.at(self.batch.steps)
-        for env in range(batch.size):
-            self.exploits[env] = batch.asks[env] and self.random.random() >= epsilon
-            if batch.asks[env] and not self.exploits[env]:
-                batch.action[env, 0] = random_choice(self.random, self.q.actions, batch.legal[env])
-        self.greedy.choose(self.exploits)
-        self.replay.note_actions()
+        self.explorer.act()
+        self.replay.ring.note_actions()
 
     @kernel
     def observe(self) -> None:
@@ -188,6 +140,4 @@ class DQN(Agent):
         return self.q.network.parameters.export()
 
     def metrics(self) -> dict[str, float]:
-        step = self.batch.steps
-        schedules = {"lr": self.optimizer.lr.at(step), "epsilon": self.epsilon.at(step)}
-        return {"updates": self.optimizer.count, **schedules, **self.tally.drain()}
+        return self.optimizer.metrics(self.batch.steps) | self.explorer.metrics() | self.tally.drain()

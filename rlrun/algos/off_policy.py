@@ -2,19 +2,17 @@
 
 from dataclasses import dataclass, replace
 
-from rlrun.algos.agent import AlgorithmSettings, Need, Supplies
+from rlrun.algos.agent import LearnerSettings, Need, Supplies
 from rlrun.jit import Saved, compiled, derive_seed
-from rlrun.nets.optimizers import OptimizerSettings
 from rlrun.replay.ring import Ring
 from rlrun.replay.store import Replay
 from rlrun.settings import setting
 
 
 @dataclass
-class OffPolicySettings(OptimizerSettings, AlgorithmSettings):
+class OffPolicySettings(LearnerSettings):
     uses = ("net", "replay", "normalize")
 
-    gamma: float = setting(0.99, "The discount.", least=0, most=1)
     n_step: int = setting(1, "Rewards in a target before it bootstraps.", least=1, most=10_000)
     batch_size: int = setting(64, "Rows in a gradient step.", least=1, most=2**24)
     learning_starts: int = setting(1000, "Transitions before the first update.", least=0)
@@ -23,15 +21,18 @@ class OffPolicySettings(OptimizerSettings, AlgorithmSettings):
     target_every: int = setting(250, "Transitions between updates of the target network.", least=1)
     tau: float = setting(1.0, "The share of the way that the target network then moves.", above=0, most=1)
 
+    def rows(self, width: int) -> int:
+        return self.batch_size
+
     def store(self, supplies: Supplies) -> Replay:
         sampler = supplies.replay.sampler(self.batch_size, derive_seed(supplies.seed, "replay"), supplies.horizon)
         ring = Ring(supplies.batch, supplies.replay.capacity)
-        return Replay(ring, sampler, supplies.encoder, self.batch_size, self.gamma, self.n_step)
+        return Replay(ring, sampler, supplies.encoder, self.batch_size, self.gamma, self.n_step, supplies.reward_scale)
 
     def needs(self, supplies: Supplies, steps: int) -> list[Need]:
         replay, batch = supplies.replay, supplies.batch
         size, filled = replay.bytes_needed(batch), replace(replay, capacity=min(replay.capacity, steps + batch.size))
-        return [Need("replay.capacity", size, filled.bytes_needed(batch) / size)]
+        return [*super().needs(supplies, steps), Need("replay.capacity", size, filled.bytes_needed(batch) / size)]
 
 
 @compiled

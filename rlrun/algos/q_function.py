@@ -1,14 +1,44 @@
-"""A network of action values, and the policy that is greedy about them."""
+"""A network of action values, and the policies that act on them."""
 
-from rlrun.algos.agent import Agent
-from rlrun.algos.choices import best_choice
+from dataclasses import dataclass
+
+from rlrun.algos.agent import Agent, LearnerSettings, Supplies
+from rlrun.algos.choices import best_choice, random_choice
 from rlrun.contract import Batch, Encoder
-from rlrun.jit import Array, compiled, f32, kernel, zeros
+from rlrun.jit import Array, Random, compiled, derive_seed, f32, kernel, zeros
 from rlrun.jit.maths import total
 from rlrun.jit.product import padded_rows
+from rlrun.jit.schedule import Schedule
 from rlrun.nets.mlp import Mlp
 from rlrun.nets.network import Network
 from rlrun.nets.parameters import Parameters
+from rlrun.settings import setting
+
+
+@dataclass
+class QSettings(LearnerSettings):
+    actions = ("discrete",)
+
+    dueling: bool = setting(False, "Split the last hidden layer into a value stream and an advantage stream.")
+    epsilon: float = setting(1.0, "The chance of a random action at the start.", least=0, most=1)
+    epsilon_end: float = setting(0.05, "The same once it has fallen.", least=0, most=1)
+    epsilon_fraction: float = setting(0.2, "The share of the run over which it falls.", least=0, most=1)
+
+    @property
+    def atoms(self) -> int:
+        """Outputs for each action."""
+        return 1
+
+    def shapes(self, supplies: Supplies) -> list[Mlp]:
+        outputs = int(supplies.batch.spaces.action.counts[0]) * self.atoms
+        return [Mlp(supplies.net, supplies.encoder.width, outputs, self.atoms if self.dueling else 0)]
+
+    def q_function(self, supplies: Supplies, parameters: Parameters, inputs: Array) -> "QFunction":
+        return QFunction(self.shapes(supplies)[0], parameters, inputs, int(supplies.batch.spaces.action.counts[0]))
+
+    def acting(self, supplies: Supplies, parameters: Parameters) -> "Greedy":
+        inputs = padded_rows(supplies.batch.size, supplies.encoder.width)
+        return Greedy(supplies.batch, supplies.encoder, self.q_function(supplies, parameters, inputs))
 
 
 @compiled
@@ -43,11 +73,12 @@ class Greedy(Agent):
     q: QFunction
     values: Array
 
-    def __init__(self, batch: Batch, encoder: Encoder, shape: Mlp, parameters: Parameters) -> None:
-        self.batch, self.encoder, self.values = batch, encoder, zeros(batch.size)
-        self.q = QFunction(
-            shape, parameters, padded_rows(batch.size, encoder.width), int(batch.spaces.action.counts[0])
-        )
+    def __init__(self, batch: Batch, encoder: Encoder, q: QFunction) -> None:
+        self.batch, self.encoder, self.q, self.values = batch, encoder, q, zeros(batch.size)
+
+    def estimate(self) -> Array:
+        self.act()
+        return self.values
 
     @kernel
     def act(self) -> None:
@@ -68,3 +99,28 @@ class Greedy(Agent):
                 action = self.q.best(row, batch.legal[env])
                 batch.action[env, 0], self.values[env] = action, self.q.values[row, action]
                 row += 1
+
+
+@compiled
+class EpsilonGreedy:
+    batch: Batch
+    greedy: Greedy
+    exploits: Array
+    epsilon: Schedule
+    random: Random
+
+    def __init__(self, settings: QSettings, supplies: Supplies, parameters: Parameters) -> None:
+        self.batch, self.greedy = supplies.batch, settings.acting(supplies, parameters)
+        self.exploits, self.random = zeros(self.batch.size, bool), Random(derive_seed(supplies.seed, "exploration"))
+        self.epsilon = Schedule(settings.epsilon, settings.epsilon_end, settings.epsilon_fraction * supplies.horizon)
+
+    def act(self) -> None:
+        batch, epsilon = self.batch, self.epsilon.at(self.batch.steps)
+        for env in range(batch.size):
+            self.exploits[env] = batch.asks[env] and self.random.random() >= epsilon
+            if batch.asks[env] and not self.exploits[env]:
+                batch.action[env, 0] = random_choice(self.random, self.greedy.q.actions, batch.legal[env])
+        self.greedy.choose(self.exploits)
+
+    def metrics(self) -> dict[str, float]:
+        return {"epsilon": self.epsilon.at(self.batch.steps)}

@@ -1,5 +1,6 @@
 """The commands and their options. Each imports what it needs when it runs, so that --help is quick."""
 
+import contextlib
 import json
 import logging
 import os
@@ -15,6 +16,7 @@ import typer
 from typer import Argument, Option
 
 from rlrun.errors import BadInput, Interrupted, RunFailed
+from rlrun.paths import user_path
 
 app = typer.Typer(
     help="Fast, exactly reproducible reinforcement-learning experiments.",
@@ -79,7 +81,10 @@ def evaluate(
     """Score a run's greedy policy. With no options, this repeats the run's score."""
     from rlrun.api import load
 
-    returns = load(_named(run)).evaluate(*overrides or [], checkpoint=checkpoint.value, episodes=episodes, seed=seed)
+    with contextlib.redirect_stdout(sys.stderr):  # What a task prints is not a result.
+        returns = load(_named(run)).evaluate(
+            *overrides or [], checkpoint=checkpoint.value, episodes=episodes, seed=seed
+        )
     if as_json:
         print(json.dumps({"mean": float(returns.mean()), "episodes": len(returns), "returns": returns.tolist()}))
     else:
@@ -122,7 +127,7 @@ def _named(name: str) -> Path:
     from rlrun.runs.directory import latest
 
     if name != "latest":
-        return Path(name).expanduser()
+        return user_path(name)
     print(f"latest: {(path := latest())}", file=sys.stderr)
     return path
 

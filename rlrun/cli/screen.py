@@ -3,7 +3,6 @@
 import contextlib
 import math
 import sys
-import time
 from collections.abc import Callable, Iterator, Mapping
 from datetime import timedelta
 from typing import Any
@@ -15,6 +14,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from rlrun.jit.linker import working_seconds
 from rlrun.report.table import plain, score_text
 from rlrun.training.listeners import Listener
 
@@ -55,7 +55,7 @@ class Screen(Listener):
     def on_start(self, config: Mapping[str, Any], step: int) -> None:
         self.title = f"{config['algo']['name']} on {config['task']}, seed {config['seed']}"
         self.budget, self.step, self.first_step = config["steps"], step, step
-        self.began = self.shown_at = time.monotonic()
+        self.began = self.shown_at = working_seconds()
 
     def on_progress(self, step: int, seconds: float) -> None:
         self.step = step
@@ -69,12 +69,12 @@ class Screen(Listener):
         self.evaluation = f"{score_text(score)} at step {step:,}"
 
     def due(self, interval: float) -> bool:
-        if due := time.monotonic() - self.shown_at >= interval:
-            self.shown_at = time.monotonic()
+        if due := working_seconds() - self.shown_at >= interval:
+            self.shown_at = working_seconds()
         return due
 
     def pace(self) -> str:
-        rate = (self.step - self.first_step) / max(time.monotonic() - self.began, 1e-9)
+        rate = (self.step - self.first_step) / max(working_seconds() - self.began, 1e-9)
         left = timedelta(seconds=math.ceil(min(max(self.budget - self.step, 0) / rate, 1e12))) if rate else "?"
         return f"{self.step:,} of {self.budget:,} steps  {rate:,.0f} steps/s  {left} left"
 
@@ -107,7 +107,7 @@ class PlainLines(Screen):
 class Dashboard(Screen):
     def __init__(self, console: Console) -> None:
         super().__init__()
-        self.live = Live(console=console, auto_refresh=False, redirect_stdout=sys.stdout.isatty())
+        self.live = Live(console=console, auto_refresh=False)
 
     def on_start(self, config: Mapping[str, Any], step: int) -> None:
         super().on_start(config, step)

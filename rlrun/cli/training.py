@@ -1,5 +1,6 @@
 """What `train` and `resume` do, for one run and for a sweep."""
 
+import contextlib
 import sys
 from pathlib import Path
 
@@ -19,7 +20,9 @@ def single(overrides: list[str], config_dir: Path | None, show_only: bool) -> No
     if show_only:
         print(directory.config_text(config.to_tree()), end="")
     else:
-        _print_result(launch.start(config, sys.argv[1:], [run_screen()]))
+        with _prints_as_progress():
+            root = launch.start(config, sys.argv[1:], [run_screen()])
+        _print_result(root)
 
 
 def sweep(overrides: list[str], config_dir: Path | None, show_only: bool) -> None:
@@ -27,7 +30,8 @@ def sweep(overrides: list[str], config_dir: Path | None, show_only: bool) -> Non
     if show_only:
         print("---\n".join(directory.config_text(job.config) for job in composed), end="")
         return
-    planned, most_at_once = jobs.plan_sweep(composed, sys.argv[1:])
+    with _prints_as_progress():
+        planned, most_at_once = jobs.plan_sweep(composed, sys.argv[1:])
     with files.claimed(planned.root):
         planned.write()
         _run_sweep(planned, planned.jobs, most_at_once)
@@ -38,15 +42,22 @@ def resume(path: Path, overrides: list[str], whole_sweep: bool) -> None:
     changes = parse(overrides)
     root = path.parent if whole_sweep and (path.parent / directory.SWEEP).is_file() else path
     if not (root / directory.SWEEP).is_file():
-        launch.resume(directory.locate(root), changes, [run_screen()])
+        with _prints_as_progress():
+            launch.resume(directory.locate(root), changes, [run_screen()])
         _print_result(root)
         return
     with files.locked(root):
         stored = jobs.Sweep.read(root).with_changes(changes)
         left = [job for job in stored.jobs if not stored.is_done(job)]
-        most_at_once = jobs.check_jobs(stored, left)
+        with _prints_as_progress():
+            most_at_once = jobs.check_jobs(stored, left)
         stored.write()
         _run_sweep(stored, left, most_at_once)
+
+
+def _prints_as_progress() -> contextlib.AbstractContextManager[object]:
+    """What a task prints is not a result."""
+    return contextlib.redirect_stdout(sys.stderr)
 
 
 def _print_result(root: Path) -> None:

@@ -41,7 +41,10 @@ def compose(given: Values, library: Library) -> Composed:
     if tuned != "none":
         implied = implied | _read_preset(tuned, library)
     chosen, defaults = library.compose(_choices(implied | explicit))
-    values = {f"{group}.name": option for group, option in chosen.items()} | defaults | implied | explicit
+    # Whoever asks for an option of their own, such as net=deep, means it more than any preset.
+    own = [group for group in GROUPS if group in explicit and chosen[group] not in GROUPS[group]]
+    insisted = {key: value for key, value in defaults.items() if key.partition(".")[0] in own}
+    values = {f"{group}.name": option for group, option in chosen.items()} | defaults | implied | insisted | explicit
     names = {group: values[f"{group}.name"] for group in GROUPS}
 
     reasons = {key: reason for key in values if (reason := _why_unused(key, names))}

@@ -16,6 +16,7 @@ from omegaconf.errors import OmegaConfBaseException
 from rlrun.config.schema import GROUPS
 from rlrun.errors import BadInput, suggest
 from rlrun.keys import Values, as_overrides, flatten
+from rlrun.paths import user_path
 from rlrun.sources import PACKAGE
 
 PRIMARY = "rlrun"  # Not "config", which a user's conf/ may well have for a program of their own.
@@ -52,7 +53,7 @@ class Library:
         files = [place / f"{name}.yaml" for place in self._places(group)]
         if group == "experiment":
             files += [
-                Path(name).expanduser(),
+                user_path(name),
                 *(place / n for place in self._places(group) for n in (name, f"{name}.yml")),
             ]
         return next((file for file in files if _is_file(file)), None)
@@ -94,7 +95,7 @@ class Library:
                 tree = OmegaConf.to_container(OmegaConf.load(stream))
         except YAML_ERRORS as error:
             raise BadInput(f"{file} is not valid YAML: {_one_line(error)}") from None
-        if not isinstance(tree, dict) or not isinstance(defaults := tree.pop("defaults", []), list):
+        if not (tree and isinstance(tree, dict)) or not isinstance(defaults := tree.pop("defaults", []), list):
             raise BadInput(f"{file} must hold settings, one to a line, such as `steps: 1e5`.")
         values: Values = {}
         for included in self._defaults(file, defaults, (*parents, file.resolve())):

@@ -11,7 +11,7 @@ from hydra.core.override_parser.types import Transformer
 from hydra.errors import HydraException
 
 from rlrun.errors import BadInput
-from rlrun.keys import Values, flatten
+from rlrun.keys import Values, as_overrides
 
 MOST_JOBS = 100_000
 PATH_KEYS = "output", "task", "experiment", "algo.function"
@@ -23,7 +23,7 @@ def parse(overrides: Sequence[str]) -> Values:
     values: Values = {}
     for override in overrides:
         key, choices = _parse(override, None)
-        values |= flatten({key: choices[0]})
+        values |= as_overrides({key: choices[0]})
     return values
 
 
@@ -33,7 +33,7 @@ def expand(overrides: Sequence[str], options: Callable[[str], list[str]]) -> Ite
     if math.prod(map(len, axes.values())) > MOST_JOBS:
         longest = max(axes, key=lambda key: len(axes[key]))
         raise BadInput(f"A sweep can have at most {MOST_JOBS:,} jobs. Sweep fewer values of {longest}.")
-    return (flatten(dict(zip(axes, choices, strict=True))) for choices in itertools.product(*axes.values()))
+    return (as_overrides(dict(zip(axes, choices, strict=True))) for choices in itertools.product(*axes.values()))
 
 
 def _parse(override: str, options: Callable[[str], list[str]] | None) -> tuple[str, list[Any]]:

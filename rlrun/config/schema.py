@@ -3,6 +3,7 @@
 import dataclasses
 import importlib
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from rlrun.algos.agent import AlgorithmSettings
@@ -14,7 +15,10 @@ from rlrun.settings import build, setting
 from rlrun.stages.encoders import NormalizeSettings
 
 GROUPS = {
-    "algo": {name: f"rlrun.algos.{name}" for name in ("dqn", "qrdqn", "random", "scripted")},
+    "algo": {
+        name: f"rlrun.algos.{name}"
+        for name in ("dqn", "qrdqn", "nstep_q", "pqn", "ppo", "a2c", "sac", "td3", "random", "scripted")
+    },
     "env": {name: f"rlrun.envs.{name}" for name in ("batched", "gym")},
     "net": {"mlp": "rlrun.nets.mlp"},
     "replay": {name: f"rlrun.replay.{name}" for name in ("uniform", "prioritized")},
@@ -44,7 +48,9 @@ class EvalSettings:
     )
     periodic_episodes: int = setting(10, "Episodes in each of those, if that is fewer.", least=1, most=10**7)
     max_steps: int | None = setting(
-        None, "The cap on an episode. null is the time limit, or 10,000 if there is none.", least=1
+        None,
+        "The cap on an episode. null is the time limit, or else twice the longest in training and at least 10,000.",
+        least=1,
     )
 
 
@@ -114,16 +120,20 @@ class Config:
         return cls(names, build(RunSettings, top, ""), **sections)
 
     def __post_init__(self) -> None:
+        self.normalize.obs &= self.uses("normalize")
         if self.eval.every == "auto":
             self.eval.every = max(1000, self.horizon // 10) if self.eval.episodes else 0
         if self.record.metrics_every == "auto":
             self.record.metrics_every = 10 ** max(2, len(str(self.horizon - 1)) - 3)
-        if self.stop.score is not None and not (self.eval.every and self.eval.episodes):
-            raise BadInput("stop.score needs periodic evaluations, so eval.every and eval.episodes cannot be 0.")
+        if self.stop.score is not None and not (self.eval.episodes and 0 < int(self.eval.every) <= self.run.steps):
+            raise BadInput("stop.score needs periodic evaluations: eval.every from 1 to steps, and some eval.episodes.")
 
     @property
     def horizon(self) -> int:
         return self.run.schedule_steps or self.run.steps
+
+    def input_hashes(self, origin: Path) -> dict[str, str]:
+        return self.env.input_hashes() | self.algo.input_hashes(origin)
 
     def uses(self, section: str) -> bool:
         return section not in OPTIONAL_SECTIONS or section in self.algo.uses

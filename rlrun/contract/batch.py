@@ -15,12 +15,14 @@ class Status(IntEnum):
     BAD_OBSERVATION = 1
     BAD_REWARD = 2
     NO_LEGAL_ACTION = 3
+    OUTSIDE_SPACE = 4
 
 
 FAULTS = {
     Status.BAD_OBSERVATION: "gave an observation that is NaN or infinite",
     Status.BAD_REWARD: "gave a reward that is NaN or infinite",
     Status.NO_LEGAL_ACTION: "has no legal action, though its episode goes on",
+    Status.OUTSIDE_SPACE: "gave a discrete observation that is outside its space",
 }
 
 
@@ -74,6 +76,7 @@ class Batch:
     seed_mask: int
     branch_sizes: Array
     all_obs: Array
+    obs_bounds: Array  # Of discrete observations, which serve as indices. It is empty for others.
 
     def __init__(
         self,
@@ -95,6 +98,8 @@ class Batch:
         self.episode, self.episode_seed, self.t, self.starting = (zeros(size, np.int64) for _ in range(4))
         self.reward, self.status = zeros(size, np.float64), zeros(size, np.uint8)
         self.branch_sizes = spaces.action.counts if spaces.masked else np.zeros(0, np.int64)
+        bounds = np.stack([spaces.obs.low.ravel(), spaces.obs.high.ravel()], axis=1)
+        self.obs_bounds = bounds[:0] if spaces.obs.kind == "continuous" else bounds
         self.all_obs = self.obs.reshape(-1)
         self.steps = self.episodes_begun = self.asking = self.faults = self.starts = 0
 
@@ -132,7 +137,11 @@ class Batch:
         for row in range(self.size):
             self.t[row] += self.completes[row]
             self.truncated[row] |= self.t[row] >= max_steps
-        if not (_all_finite(self.all_obs) and _all_finite(self.reward)) or len(self.branch_sizes):
+        if (
+            not (_all_finite(self.all_obs) and _all_finite(self.reward))
+            or len(self.branch_sizes)
+            or len(self.obs_bounds)
+        ):
             for row in range(self.size):
                 if self.completes[row]:
                     self._inspect(row, not self.ends(row))
@@ -158,6 +167,9 @@ class Batch:
             self.status[row] = Status.BAD_REWARD.value
         elif live and not self._has_choice(row):
             self.status[row] = Status.NO_LEGAL_ACTION.value
+        for i in range(len(self.obs_bounds)):
+            if not self.obs_bounds[i, 0] <= self.obs[row, i] <= self.obs_bounds[i, 1]:
+                self.status[row] = Status.OUTSIDE_SPACE.value
         self.faults += self.status[row] != Status.OK.value
 
     def _has_choice(self, row: int) -> bool:

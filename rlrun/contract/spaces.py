@@ -52,7 +52,9 @@ class Space:
     def from_batch(self, actions: Array) -> Array:
         """Rows of actions in the task's units. A batch numbers each branch's choices from 0."""
         shaped = actions.reshape(-1, *self.shape)
-        return (shaped if self.kind == "continuous" else shaped + self.low).astype(self.dtype)
+        if self.kind == "continuous":  # A float64 bound can lie between two float32 numbers.
+            return np.minimum(np.maximum(shaped, self.low), self.high)
+        return (shaped + self.low).astype(self.dtype)
 
     def to_batch(self, action: Array) -> Array:
         return (action if self.kind == "continuous" else action - self.low).ravel()

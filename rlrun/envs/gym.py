@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import functools
+import logging
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -12,8 +13,11 @@ from typing import Any
 import numpy as np
 
 from rlrun.contract import Batch, Spaces
-from rlrun.envs.pool import OpenedTask, Pool, PoolSettings
+from rlrun.envs.pool import OpenedTask, Pool, PoolSettings, global_streams_kept
+from rlrun.errors import first_line
 from rlrun.jit import Array
+
+log = logging.getLogger(__name__)
 
 SEED_BITS = 31  # Environments hand their seed to np.random.seed, or to C.
 WITNESS_STEPS = 1000
@@ -49,7 +53,6 @@ class Slot:
         self.obs = batch.obs[row].reshape(batch.spaces.obs.shape)
         self.action, self.legal, self.reward = batch.action[row], batch.legal[row], batch.reward[row : row + 1]
         self.to_task = _action_reader(batch.spaces)
-        self.enumerated = batch.spaces.obs.kind != "continuous"
         self.trace = Trace()
 
     def reset(self, seed: int) -> None:
@@ -66,9 +69,11 @@ class Slot:
 
     def _show(self, obs: Any, info: Any) -> None:
         obs = np.asarray(obs)
-        if obs.size != self.obs.size or (self.enumerated and not self.batch.spaces.obs.contains(obs)):
+        if obs.size == self.obs.size:
+            self.obs[...] = obs = obs.reshape(self.obs.shape)
+        changed = obs.dtype != self.obs.dtype and self.obs.dtype.kind != "f" and not np.array_equal(obs, self.obs)
+        if obs.size != self.obs.size or changed:
             raise ValueError(f"the observation {obs} does not fit {self.env.observation_space}")
-        self.obs[...] = obs.reshape(self.obs.shape)
         self.trace.checksum = zlib.crc32(self.obs.data, self.trace.checksum)
         if self.read_mask:
             mask = self.read_mask(self.env, info)
@@ -100,7 +105,7 @@ class GymPool(Pool):
 
     def __init__(self, make: Callable[[], Any], read_mask: Callable[[Any, Any], Any] | None, batch: Batch) -> None:
         self.make, self.read_mask, self.batch = make, read_mask, batch
-        self.slots = [Slot(make(), read_mask, batch, row) for row in range(batch.size)]
+        self.open_slots = self.slots = [Slot(make(), read_mask, batch, row) for row in range(batch.size)]
         self.witness: Trace | None = None  # The start of a recent episode.
 
     def step(self) -> None:
@@ -137,10 +142,21 @@ class GymPool(Pool):
 
     def repeats_itself(self) -> bool:
         """A new environment also shows up any state that leaks from one episode into the next."""
-        with contextlib.closing(self.make()) as env:
+        with contextlib.suppress(Exception), global_streams_kept(), contextlib.ExitStack() as stack:
+            stack.callback(close_quietly, env := self.make())
             spare = Slot(env, self.read_mask, Batch(self.batch.spaces, 1), 0)
             return spare.replay(self.witness or self.slots[0].trace)
+        return False  # It raised, which it did not the first time.
 
     def close(self) -> None:
-        for slot in self.slots:
-            slot.env.close()
+        slots, self.open_slots = self.open_slots, []
+        for slot in slots:
+            close_quietly(slot.env)
+
+
+def close_quietly(env: Any) -> None:
+    """All that the environment had to give is safe by now."""
+    try:
+        env.close()
+    except Exception as error:
+        log.warning(f"An environment's close() raised {first_line(error)}")

@@ -14,6 +14,7 @@ from gymnasium import spaces as gym_spaces
 
 from rlrun import user_code
 from rlrun.contract import Space, Spaces
+from rlrun.envs.gym import close_quietly
 from rlrun.envs.task import Task
 from rlrun.errors import BadInput, first_line, suggest
 
@@ -43,7 +44,8 @@ def find(task: str, params: dict[str, Any], origin: Path) -> GymTask:
         raise BadInput(f"task={task} could not be made{given}: {reason}") from error
     if not isinstance(env, gymnasium.Env):
         raise BadInput(f"task={task} gives a {type(env).__name__}, which is not a gymnasium.Env.")
-    with contextlib.closing(env):
+    with contextlib.ExitStack() as stack:
+        stack.callback(close_quietly, env)
         obs, action = (_space(env, name, task) for name in ("observation_space", "action_space"))
         try:
             _, info = env.reset(seed=0)

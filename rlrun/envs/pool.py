@@ -1,14 +1,31 @@
 """What the loop needs of a pool, and what all pools' settings have in common."""
 
+import contextlib
+import os
+import random
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rlrun.contract import Batch, Spaces
 from rlrun.jit import Array
 from rlrun.settings import setting
+from rlrun.sources import digest_data
+
+
+@contextlib.contextmanager
+def global_streams_kept() -> Iterator[None]:
+    """Many environments call np.random.seed in `reset`. A spare one must not disturb those that are training."""
+    ours, numpys = random.getstate(), np.random.get_state()
+    try:
+        yield
+    finally:
+        random.setstate(ours)
+        np.random.set_state(numpys)
 
 
 class Pool(ABC):
@@ -36,7 +53,10 @@ class Pool(ABC):
         return True
 
     def repeats_itself(self) -> bool:
-        """Whether an episode's seed and actions decide all that happens in it, as far as can be seen."""
+        """Whether an episode's seed and actions decide all that happens in it, as far as can be seen.
+
+        It is asked after `close`, since some environments allow only one of themselves at a time.
+        """
         return True
 
     def close(self) -> None:
@@ -64,6 +84,11 @@ class PoolSettings(ABC):
     @abstractmethod
     def open(self, task: str, origin: Path) -> OpenedTask:
         """`origin` is the folder that relative paths start from."""
+
+    def input_hashes(self) -> dict[str, str]:
+        """Of the files that parameters name. The task finds them from the current folder, so this does too."""
+        files = {name: Path(value) for name, value in self.params.items() if isinstance(value, str)}
+        return {f"env.params.{name}": digest_data(file) for name, file in files.items() if os.path.isfile(file)}  # noqa: PTH113
 
     def time_limit(self, own: int | None) -> int:
         return (own or 0) if self.max_steps is None else self.max_steps

@@ -3,7 +3,7 @@
 import ctypes
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, ClassVar, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,7 @@ def compiled(cls: type[T]) -> type[T]:
     Kernels may change numbers and the contents of arrays. Nothing may rebind any other field once a kernel has it.
     """
     hints = get_type_hints(cls, include_extras=True)
+    hints = {name: hint for name, hint in hints.items() if get_origin(hint) is not ClassVar}
     saved = {name for name, hint in hints.items() if get_origin(hint) is Annotated}
     fields = {name: get_args(hint)[0] if name in saved else hint for name, hint in hints.items()}
     for name, hint in fields.items():

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
-from rlrun.jit.maths import sincos
+from rlrun.jit.arrays import Array, f32
+from rlrun.jit.maths import log, sincos
 from rlrun.jit.parts import Saved, compiled, layout_of
 from rlrun.jit.routines import inline, native
 
@@ -59,6 +60,16 @@ class Random:
         """Standard normal, by the Box-Muller transform."""
         radius = math.sqrt(-2 * math.log(1 - self.random()))
         return radius * sincos(2 * math.pi * self.random())[0]
+
+    def fill_normal(self, values: Array) -> None:
+        """The same in float32, several at a time: the stream's next words are known in advance."""
+        state = self.state
+        for i in range(len(values)):
+            word = _mix(state + np.uint64(i + 1) * GOLDEN_GAMMA)
+            high, low = np.int32(word >> np.uint64(40)), np.int32(word & np.uint64(2**24 - 1))
+            radius = math.sqrt(abs(f32(2) * log((f32(high) + f32(1)) * f32(2.0**-24))))
+            values[i] = radius * f32(sincos(low * (2 * math.pi * 2.0**-24))[0])
+        self.state = state + np.uint64(len(values)) * GOLDEN_GAMMA
 
 
 @native(layout_of(Random(0)).kind)

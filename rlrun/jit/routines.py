@@ -52,6 +52,8 @@ class Kernel(Routine):
             return functools.partial(self, part)
         # Later lookups find the bound call on the part itself, which makes this the cheapest way into a kernel.
         call = part.__dict__[self.function.__name__] = self.bind(part)
+        # In `Part().method()` the call outlives the part. Holding the part itself would be a cycle, freed late.
+        call.fields = [value for value in vars(part).values() if value is not call]  # type: ignore[attr-defined]
         return call
 
     def bind(self, *arguments: Any) -> Callable[[], Any]:

@@ -72,20 +72,30 @@ class Stack:
 class Mlp:
     """The shape of a network. With `value_outputs` it is a dueling one: its last hidden layer has two streams."""
 
-    def __init__(self, settings: Settings, inputs: int, outputs: int, value_outputs: int = 0) -> None:
-        self.inputs, self.outputs = inputs, outputs
+    def __init__(
+        self,
+        settings: Settings,
+        inputs: int,
+        outputs: int,
+        value_outputs: int = 0,
+        *,
+        name: str = "layer",
+        passes_back: bool = False,
+    ) -> None:
+        """`passes_back` is for a network whose inputs' gradient is wanted."""
+        self.inputs, self.outputs, self.passes_back = inputs, outputs, passes_back
         if value_outputs:
             shared, last = settings.hidden[:-1], settings.hidden[-1:]
             width = [inputs, *shared][-1]
-            self.trunk = Stack("layer", settings, inputs, shared, None)
+            self.trunk = Stack(name, settings, inputs, shared, None)
             self.streams = [Stack("value", settings, width, last, value_outputs)]
             self.streams.append(Stack("advantage", settings, width, last, outputs))
         else:
-            self.trunk, self.streams = Stack("layer", settings, inputs, settings.hidden, outputs), []
+            self.trunk, self.streams = Stack(name, settings, inputs, settings.hidden, outputs), []
         self.blocks = {name: block for stack in (self.trunk, *self.streams) for name, block in stack.blocks().items()}
 
     def build(self, parameters: Parameters, inputs: Tensor) -> tuple[list[Layer], Tensor]:
-        layers, shared = self.trunk.build(parameters, inputs, passes_back=False, adds=False)
+        layers, shared = self.trunk.build(parameters, inputs, self.passes_back, adds=False)
         if not self.streams:
             return layers, shared
         value_layers, value = self.streams[0].build(parameters, shared, bool(layers), adds=True)

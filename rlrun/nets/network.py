@@ -16,12 +16,14 @@ class Network:
     parameters: Parameters
     layers: tuple[Layer, ...]
     inputs: Array
+    input_gradient: Array
     outputs: Array
     output_gradient: Array
     flat_output_gradient: Array
 
     def __init__(self, shape: Mlp, parameters: Parameters, inputs: Array) -> None:
-        layers, outputs = shape.build(parameters, Tensor(inputs, zeros(inputs.shape), shape.inputs))
+        self.input_gradient = zeros(inputs.shape)
+        layers, outputs = shape.build(parameters, Tensor(inputs, self.input_gradient, shape.inputs))
         self.parameters, self.layers, self.inputs = parameters, tuple(layers), inputs
         self.outputs, self.output_gradient = outputs.values, outputs.gradient
         self.flat_output_gradient = outputs.gradient.reshape(-1)
@@ -38,8 +40,13 @@ class Network:
     @kernel
     def backward(self) -> None:
         """Set the parameters' gradient from all rows of `output_gradient`, which it may overwrite."""
+        self.backward_to_inputs()
+        for index in range(len(self.layers)):
+            self.layers[index].gather()
+
+    @kernel
+    def backward_to_inputs(self) -> None:
+        """The first half of `backward`. It fills `input_gradient` if the shape `passes_back`."""
         for index in range(len(self.layers) - 1, -1, -1):
-            layer = self.layers[index]
-            layer.prepare()
-            layer.backward(0, len(self.inputs))
-            layer.gather()
+            self.layers[index].prepare()
+            self.layers[index].backward(0, len(self.inputs))

@@ -121,6 +121,9 @@ class Optimizer:
         self.lr = Schedule.between(settings.lr, settings.lr_end, horizon)
         self.max_norm, self.count = settings.max_grad_norm or math.inf, 0
 
+    def metrics(self, run_step: int) -> dict[str, float]:
+        return {"updates": self.count, "lr": self.lr.at(run_step)}
+
     @kernel
     def step(self, run_step: int) -> float:
         """Returns the gradient's norm before clipping. If that is not finite, nothing has changed."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rlrun.contract import Batch
-from rlrun.jit import Array, Saved, compiled, copy, zeros
+from rlrun.jit import Array, Saved, compiled, copy, fill, kernel, zeros
 
 TERMINATED = -1
 
@@ -69,7 +69,17 @@ class Ring:
     def size(self) -> int:
         return self.added if self.added < self.capacity else self.capacity
 
-    def open(self, env: int) -> None:
+    def clear(self) -> None:
+        self.added = self.edges_made = self.edges_free = 0
+        fill(self.cursor, -1)
+
+    @kernel
+    def note_actions(self) -> None:
+        for env in range(self.batch.size):
+            if self.batch.asks[env]:
+                self._open(env)
+
+    def _open(self, env: int) -> None:
         """Note what an environment sees and does, before the pool overwrites it."""
         batch = self.batch
         copy(self.open_obs[env], batch.obs[env])

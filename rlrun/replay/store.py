@@ -66,19 +66,21 @@ class Replay:
     links: Array
     gamma: float
     n_step: int
+    reward_scale: Array
 
     def __init__(
-        self, ring: Ring, sampler: Sampler, encoder: Encoder, batch_size: int, gamma: float, n_step: int
+        self,
+        ring: Ring,
+        sampler: Sampler,
+        encoder: Encoder,
+        batch_size: int,
+        gamma: float,
+        n_step: int,
+        reward_scale: Array | None = None,
     ) -> None:
         self.ring, self.sampler, self.encoder, self.gamma, self.n_step = ring, sampler, encoder, gamma, n_step
+        self.reward_scale = np.ones(1) if reward_scale is None else reward_scale
         self.drawn, self.links = Sample(ring.batch, encoder, batch_size), zeros(batch_size, np.int64)
-
-    @kernel
-    def note_actions(self) -> None:
-        batch = self.ring.batch
-        for env in range(batch.size):
-            if batch.asks[env]:
-                self.ring.open(env)
 
     @kernel
     def note_outcomes(self) -> None:
@@ -109,6 +111,7 @@ class Replay:
             prefetch(ring.obs, self.links[i] * ring.obs.shape[1])
         for i in range(len(sample.rows)):
             row, link = sample.rows[i], self.links[i]
+            sample.reward[i] *= self.reward_scale[0]
             self.encoder.encode(ring.obs[row], sample.obs[i])
             copy(sample.legal[i], ring.legal[row])
             copy(sample.action[i], ring.action[row])

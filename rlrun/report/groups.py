@@ -57,6 +57,9 @@ def summarize(paths: Iterable[Path]) -> Report:
     members: dict[str, list[_Run]] = defaultdict(list)
     problems = []
     for path in {run.resolve(): run for root in paths for run in directory.find_runs(root)}.values():
+        if not path.exists():
+            problems.append(Problem(str(path), "not started"))
+            continue
         try:
             run = _read(path)
         except (BadInput, KeyError, TypeError, ValueError) as error:
@@ -84,10 +87,15 @@ def _read(path: Path) -> _Run:
         settings = {
             key: value for key, value in settings.items() if key not in ("eval.every", "eval.periodic_episodes")
         }
-    settings |= {"task": str(config["task"]), "task_source_hash": manifest["task_source_hash"]}
+    settings |= {"task": _task_name(str(config["task"])), "task_source_hash": manifest["task_source_hash"]}
     settings |= {f"{key}_hash": digest for key, digest in dict(manifest["input_hashes"]).items()}
     score = None if manifest["score"] is None else float(manifest["score"])
     return _Run(settings, int(config["seed"]), manifest["status"], score, manifest["error"])
+
+
+def _task_name(task: str) -> str:
+    """The source's hash tells two files apart, so the way to a file does not matter."""
+    return task.rpartition("/")[2] if ".py:" in task else task
 
 
 def _text(value: Any) -> str:

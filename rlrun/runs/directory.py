@@ -15,11 +15,12 @@ import platformdirs
 import yaml
 
 from rlrun.errors import BadInput, first_line
+from rlrun.paths import user_path
 from rlrun.runs.files import write_text
 
 FORMAT = 1
 OUTPUTS = Path("outputs")
-CONFIG, MANIFEST, SWEEP = "config.yaml", "manifest.json", "sweep.json"
+CONFIG, MANIFEST, SWEEP = "config.yaml", "manifest.json", "sweep.yaml"
 
 
 def new_path(label: str) -> Path:
@@ -28,33 +29,39 @@ def new_path(label: str) -> Path:
 
 
 def config_text(config: dict[str, Any]) -> str:
-    return yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
+    return yaml.dump(config, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True)
 
 
 def write_config(root: Path, config: dict[str, Any]) -> None:
     write_text(root, CONFIG, config_text(config))
 
 
-def write_json(root: Path, name: str, content: dict[str, Any]) -> None:
-    write_text(root, name, json.dumps(content, indent=2, allow_nan=False) + "\n")
+def write_manifest(root: Path, manifest: dict[str, Any]) -> None:
+    write_text(root, MANIFEST, json.dumps(manifest, indent=2, allow_nan=False) + "\n")
 
 
 def read_config(root: Path) -> dict[str, Any]:
     """As plain data: nothing in it is interpolated."""
-    return _read(root / CONFIG, lambda data: yaml.load(data, yaml.CSafeLoader))
-
-
-def read_json(root: Path, name: str) -> dict[str, Any]:
-    content = _read(root / name, json.loads)
-    if content.get("format") != FORMAT:
-        raise BadInput(
-            f"{root / name} has format {content.get('format')}, and this rlrun reads {FORMAT}. Upgrade rlrun."
-        )
-    return content
+    return _read(root / CONFIG, _parse_yaml)
 
 
 def read_manifest(root: Path) -> dict[str, Any]:
-    return read_json(root, MANIFEST)
+    return _read_current(root / MANIFEST, json.loads)
+
+
+def read_sweep(root: Path) -> dict[str, Any]:
+    return _read_current(root / SWEEP, _parse_yaml)
+
+
+def _parse_yaml(data: bytes) -> Any:
+    return yaml.load(data, yaml.CSafeLoader)
+
+
+def _read_current(file: Path, parse: Any) -> dict[str, Any]:
+    content = _read(file, parse)
+    if content.get("format") != FORMAT:
+        raise BadInput(f"{file} has format {content.get('format')}, and this rlrun reads {FORMAT}. Upgrade rlrun.")
+    return content
 
 
 def _read(file: Path, parse: Any) -> dict[str, Any]:
@@ -75,11 +82,16 @@ def is_run(path: Path) -> bool:
 
 
 def find_runs(path: Path) -> Iterator[Path]:
+    """With the places of a sweep's jobs that have not started."""
     for folder, children, files in os.walk(path):
         children.sort()
         if is_run(Path(folder)) or (MANIFEST in files and "metrics" in children):
             children.clear()
             yield Path(folder)
+        elif SWEEP in files:
+            with contextlib.suppress(BadInput, KeyError, TypeError):
+                jobs = [Path(folder, job["name"]) for job in read_sweep(Path(folder))["jobs"]]
+                yield from (job for job in jobs if not is_run(job))
 
 
 def _pointer() -> Path:
@@ -107,7 +119,7 @@ def latest() -> Path:
 
 def locate(name: str | Path) -> Path:
     """The run that a user means by a path or by `latest`."""
-    path = latest() if name == "latest" else Path(name).expanduser()
+    path = latest() if name == "latest" else user_path(name)
     if (path / SWEEP).is_file():
         raise BadInput(f"{path} is a sweep. Name one of the runs in it.")
     if not is_run(path):

@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from rlrun.contract import Batch, Encoder, Space
-from rlrun.errors import BadInput
 from rlrun.jit import Array, Saved, compiled, copy, f32, fill, kernel, zeros
 from rlrun.jit.maths import clip
 from rlrun.settings import setting
@@ -17,20 +17,20 @@ LEAST_VARIANCE = 1e-12
 
 @dataclass
 class NormalizeSettings:
-    obs: bool = setting(False, "Scale observations by their running mean and deviation.")
+    obs: bool = setting(True, "Scale continuous observations by their running mean and deviation.")
+    reward: bool = setting(False, "Scale rewards so that discounted returns are of size 1.")
 
 
 def encoder_for(space: Space, normalize: NormalizeSettings) -> Encoder:
-    if space.kind not in ("discrete", "multi-discrete"):
-        return Standardized(space.size) if normalize.obs else Plain(space.size)
-    if normalize.obs:
-        raise BadInput(f"normalize.obs has no effect on {space.kind} observations, which are one-hot. Set it to false.")
-    return OneHot(space)
+    if space.kind in ("discrete", "multi-discrete"):
+        return OneHot(space)
+    return Standardized(space.size) if normalize.obs and space.kind == "continuous" else Plain(space.size)
 
 
 @compiled
 @dataclass
 class Plain:
+    drifts: ClassVar[bool] = False
     width: int
 
     def encode(self, obs: Array, inputs: Array) -> None:
@@ -39,6 +39,7 @@ class Plain:
 
 @compiled
 class OneHot:
+    drifts: ClassVar[bool] = False
     width: int
     offsets: Array
 
@@ -55,6 +56,7 @@ class OneHot:
 class Standardized:
     """Running means and deviations, by Welford's method."""
 
+    drifts: ClassVar[bool] = True
     width: int
     count: Saved[int]
     mean: Saved[Array]

@@ -17,6 +17,7 @@ class EpisodeLog:
     open_return: Saved[Array]
     open_length: Saved[Array]
     steps_before: int
+    limit: int
 
     count: int
     step: Array
@@ -28,7 +29,7 @@ class EpisodeLog:
     terminated: Array
 
     def __init__(self, batch: Batch) -> None:
-        rows = BUFFER_ROWS + batch.size
+        self.limit, rows = BUFFER_ROWS, BUFFER_ROWS + batch.size
         self.batch, self.count, self.steps_before = batch, 0, 0
         self.open_episode, self.open_seed, self.open_length = (zeros(batch.size, np.int64) for _ in range(3))
         self.step, self.env, self.episode, self.episode_seed, self.episode_length = (
@@ -60,7 +61,7 @@ class EpisodeLog:
                     self.episode[row], self.episode_seed[row] = self.open_episode[env], self.open_seed[env]
                     self.episode_return[row], self.episode_length[row] = self.open_return[env], self.open_length[env]
                     self.count += 1
-        return self.count >= BUFFER_ROWS
+        return self.count >= self.limit
 
     def drain(self) -> dict[str, Array]:
         count, self.count = self.count, 0

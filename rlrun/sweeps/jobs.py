@@ -1,7 +1,6 @@
-"""A sweep's jobs, and its directory: sweep.json lists them, and each has a numbered run directory."""
+"""A sweep's jobs, and its directory: sweep.yaml lists them, and each has a numbered run directory."""
 
 import contextlib
-import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from rlrun.config.library import Library
 from rlrun.config.overrides import expand
 from rlrun.config.schema import Config
 from rlrun.errors import BadInput
+from rlrun.paths import user_path
 from rlrun.runs import directory, files
 from rlrun.training.assembly import Plan
 from rlrun.training.launch import with_changes
@@ -33,10 +33,15 @@ class Sweep:
 
     def write(self) -> None:
         content = {"origin": str(self.origin), "command": self.command, "jobs": list(map(asdict, self.jobs))}
-        directory.write_json(self.root, directory.SWEEP, {"format": directory.FORMAT, **content})
+        files.write_text(self.root, directory.SWEEP, directory.config_text({"format": directory.FORMAT, **content}))
 
     def with_changes(self, changes: dict[str, Any]) -> "Sweep":
-        configs = (with_changes(Config.from_tree(job.config), changes).to_tree() for job in self.jobs)
+        configs = []
+        for job in self.jobs:
+            taken = 0
+            with contextlib.suppress(BadInput):
+                taken = directory.read_manifest(self.root / job.name)["steps"]
+            configs.append(with_changes(Config.from_tree(job.config), changes, taken).to_tree())
         return replace(self, jobs=[replace(job, config=tree) for job, tree in zip(self.jobs, configs, strict=True)])
 
     def is_done(self, job: Job) -> bool:
@@ -47,7 +52,7 @@ class Sweep:
 
     @classmethod
     def read(cls, root: Path) -> "Sweep":
-        stored = directory.read_json(root, directory.SWEEP)
+        stored = directory.read_sweep(root)
         return cls(root, Path(stored["origin"]), stored["command"], [Job(**job) for job in stored["jobs"]])
 
 
@@ -62,7 +67,7 @@ def compose_jobs(overrides: Sequence[str], library: Library) -> list[Job]:
         unused = {key: why for key, why in composed.ignored.items() if unused is None or key in unused}
         own = {key: value for key, value in values.items() if key in varying and key not in composed.ignored}
         tree = composed.config.to_tree()
-        distinct.setdefault(json.dumps(tree | {"tuned": None, "experiment": None}, sort_keys=True), (own, tree))
+        distinct.setdefault(repr(tree | {"tuned": None, "experiment": None}), (own, tree))
     for message in (unused or {}).values():
         raise BadInput(message)
     digits = len(str(len(distinct) - 1))
@@ -71,7 +76,7 @@ def compose_jobs(overrides: Sequence[str], library: Library) -> list[Job]:
 
 def plan_sweep(jobs: list[Job], command: list[str]) -> tuple[Sweep, int]:
     """Check every job. Also returns how many of them fit in memory at once."""
-    root = Path(jobs[0].config["output"] or directory.new_path("sweep")).expanduser()
+    root = user_path(jobs[0].config["output"] or directory.new_path("sweep"))
     files.refuse_occupied(root)
     sweep = Sweep(root, Path.cwd(), command, jobs)
     return sweep, check_jobs(sweep, jobs)
@@ -82,7 +87,7 @@ def check_jobs(sweep: Sweep, jobs: list[Job]) -> int:
     plans: dict[str, Plan] = {}
     written = 0
     for job in jobs:
-        key = json.dumps(job.config | {"seed": None}, sort_keys=True)
+        key = repr(job.config | {"seed": None})
         plan = plans[key] = plans.get(key) or Plan(Config.from_tree(job.config), sweep.origin)
         plan.check_disk(sweep.root, others=written)
         written += plan.checkpoint_bytes

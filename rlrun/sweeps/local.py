@@ -5,6 +5,7 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -44,7 +45,8 @@ def _start_worker(shared: Any) -> None:
     global _stop
     _stop = _RelayedStop(shared)
     for number in SIGNALS:
-        signal.signal(number, signal.SIG_IGN)
+        signal.signal(number, lambda *_: None)  # An environment's subprocesses would inherit SIG_IGN.
+    sys.stdout = sys.stderr
     logging.getLogger("rlrun").addHandler(logging.NullHandler())
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
@@ -124,7 +126,5 @@ def run_jobs(
 def _note_crash(root: Path) -> str:
     reason = "its process crashed or was killed"
     with contextlib.suppress(BadInput, OSError):
-        directory.write_json(
-            root, directory.MANIFEST, directory.read_manifest(root) | {"status": "failed", "error": reason}
-        )
+        directory.write_manifest(root, directory.read_manifest(root) | {"status": "failed", "error": reason})
     return reason

@@ -5,16 +5,18 @@ import math
 import shutil
 from pathlib import Path
 
+import numpy as np
 import psutil
 
-from rlrun.algos.agent import Agent, Need, Supplies, Weights
+from rlrun.algos.agent import Agent, LearnerSettings, Need, Supplies, Weights
 from rlrun.config.schema import GROUPS, Config, settings_class
 from rlrun.contract import Batch, Spaces
-from rlrun.errors import BadInput
+from rlrun.errors import BadInput, first_line
 from rlrun.jit import Array, derive_seed, load_state, saved_state
 from rlrun.stages import Stage, Stages
 from rlrun.stages.encoders import ObservationStatistics, Standardized, encoder_for
 from rlrun.stages.episodes import EpisodeLog
+from rlrun.stages.reward_scale import RewardScale
 from rlrun.stages.trajectories import TrajectoryLog, row_bytes
 
 AUTO_TRAJECTORY_BYTES = 2**30
@@ -24,7 +26,7 @@ CONTAINER_LIMITS = Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memor
 
 def supplies_for(config: Config, batch: Batch, origin: Path) -> Supplies:
     encoder = encoder_for(batch.spaces.obs, config.normalize)
-    return Supplies(batch, encoder, config.net, config.replay, config.run.seed, config.horizon, origin)
+    return Supplies(batch, encoder, np.ones(1), config.net, config.replay, config.run.seed, config.horizon, origin)
 
 
 def greedy_actor(config: Config, batch: Batch, origin: Path, policy: Weights) -> Agent:
@@ -40,7 +42,7 @@ class Plan:
     def __init__(self, config: Config, origin: Path) -> None:
         self.config, self.origin = config, origin
         self.task = task = config.env.open(config.run.task, origin)
-        self.input_hashes = config.algo.input_hashes(origin)
+        self.input_hashes = config.input_hashes(origin)
         _check_actions(config, task.spaces)
         width = config.env.num_envs
         self.needs = [
@@ -50,8 +52,15 @@ class Plan:
         first_seed = derive_seed(config.run.seed, "training episodes")
         batch = Batch(task.spaces, width, max_steps=task.max_steps, first_seed=first_seed, seed_bits=task.seed_bits)
         self.supplies = supplies_for(config, batch, origin)
+        config.algo.check(self.supplies)
         self.needs += config.algo.needs(self.supplies, config.run.steps)
         _check_memory(self.needs)
+
+    @property
+    def last_step(self) -> int:
+        """The first whole batch or rollout at or past `steps`."""
+        period = self.config.algo.period(self.config.env.num_envs)
+        return -(-self.config.run.steps // period) * period
 
     @property
     def episode_spacing(self) -> int:
@@ -87,23 +96,35 @@ class Assembly:
     def __init__(self, plan: Plan) -> None:
         self.batch, self.encoder = plan.supplies.batch, plan.supplies.encoder
         self.learner = plan.config.algo.learner(plan.supplies)
-        self.pool = plan.task.make_pool(self.batch)
+        try:
+            self.pool = plan.task.make_pool(self.batch)
+        except Exception as error:
+            raise BadInput(
+                f"env.num_envs={self.batch.size} environments could not be made: {first_line(error)}"
+            ) from error
         self.episodes = EpisodeLog(self.batch)
         self.trajectories = TrajectoryLog(self.batch, plan.episode_spacing)
         stages: list[Stage] = [self.episodes]
         stages += [self.trajectories] if plan.episode_spacing else []
         stages += [ObservationStatistics(self.batch, self.encoder)] if isinstance(self.encoder, Standardized) else []
+        self.rewards = None
+        if plan.config.normalize.reward and isinstance(plan.config.algo, LearnerSettings):
+            self.rewards = RewardScale(self.batch, plan.config.algo.gamma, plan.supplies.reward_scale)
+            stages.append(self.rewards)
         self.stages = Stages(tuple(stages))
 
     @property
     def stateful(self) -> dict[str, object]:
         """By the names that they have in a checkpoint."""
         return {
-            name: getattr(self, name) for name in ("batch", "encoder", "pool", "episodes", "trajectories", "learner")
+            name: getattr(self, name)
+            for name in ("batch", "encoder", "pool", "episodes", "trajectories", "rewards", "learner")
         }
 
     def policy(self) -> dict[str, Array]:
-        statistics = saved_state({"encoder": self.encoder})
+        statistics = saved_state({"encoder": self.encoder}) | (
+            {"reward_scale": self.rewards.scale} if self.rewards else {}
+        )
         return {**self.learner.weights(), **{name: array.copy() for name, array in statistics.items()}}
 
 

@@ -1,6 +1,7 @@
 """Scores a policy, in environments of its own so that training is not disturbed."""
 
 import contextlib
+import logging
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from rlrun.algos.agent import Weights
 from rlrun.config.schema import Config
 from rlrun.contract import Batch
 from rlrun.contract.batch import UNLIMITED
-from rlrun.envs.pool import OpenedTask
+from rlrun.envs.pool import OpenedTask, global_streams_kept
 from rlrun.errors import RunFailed
 from rlrun.jit import Array, derive_seed
 from rlrun.stages import Stages
@@ -18,8 +19,10 @@ from rlrun.stages.episodes import EpisodeLog
 from rlrun.training.assembly import greedy_actor
 from rlrun.training.loop import Alarm, run_slice
 
-CAP_WITHOUT_LIMIT = 10_000
-COLUMNS = "episode", "episode_seed", "episode_return", "episode_length"
+log = logging.getLogger(__name__)
+
+LEAST_FALLBACK_CAP = 10_000
+COLUMNS = "episode", "episode_seed", "episode_return", "episode_length", "terminated"
 
 
 def evaluate(
@@ -30,33 +33,38 @@ def evaluate(
     *,
     episodes: int,
     seed: int,
+    longest_episode: int,
     final: bool = True,
     between_slices: Callable[[], None] = lambda: None,
 ) -> dict[str, Array]:
     """Play the first `episodes` episodes to their ends. Taking the first that *finish* would favour short ones.
 
-    The final evaluation has episodes of its own, since `best` and `stop.score` select on the periodic ones.
+    The final evaluation has episodes of its own, since `best` and `stop.score` select on the periodic ones. With no
+    time limit, the cap leaves room for twice the longest episode that ended in training.
     """
-    caps = [cap for cap in (task.max_steps, config.eval.max_steps) if cap]
+    cap = config.eval.max_steps or task.max_steps
     batch = Batch(
         task.spaces,
         min(episodes, task.eval_width),
-        max_steps=min(caps, default=CAP_WITHOUT_LIMIT),
+        max_steps=cap or max(LEAST_FALLBACK_CAP, 2 * longest_episode),
         first_seed=derive_seed(seed, "final episodes" if final else "periodic episodes"),
         seed_bits=task.seed_bits,
         episode_limit=episodes,
     )
-    actor, log, finished = greedy_actor(config, batch, origin, policy), EpisodeLog(batch), []
-    stages = Stages((log,))
-    with contextlib.closing(task.make_pool(batch)) as pool, Alarm() as alarm:
+    actor, episode_log, finished = greedy_actor(config, batch, origin, policy), EpisodeLog(batch), []
+    stages = Stages((episode_log,))
+    with global_streams_kept(), contextlib.closing(task.make_pool(batch)) as pool, Alarm() as alarm:
         pool.start()
         while batch.asking:
             try:
                 run_slice(pool, stages, actor, UNLIMITED, alarm)
             except RunFailed as error:
                 raise RunFailed(f"{error} of an evaluation") from None
-            finished.append(log.drain())
+            finished.append(episode_log.drain())
             between_slices()
     rows = {name: np.concatenate([chunk[name] for chunk in finished]) for name in COLUMNS}
+    cut = np.count_nonzero((rows["episode_length"] == batch.max_steps) & ~rows["terminated"])
+    if cut and final and not cap:
+        log.warning(f"{cut:,} evaluation episodes were cut off at {batch.max_steps:,} steps. eval.max_steps sets that.")
     order = np.argsort(rows["episode"])
     return {name: values[order] for name, values in rows.items()}

@@ -29,6 +29,7 @@ class Progress:
     evaluated_at: int = 0
     stopped_with_budget: int | None = None  # `steps` when stop.score ended the run. Another budget lets it go on.
     episodes: int = 0
+    longest_episode: int = 0
     recent_episodes: int = 0  # Since the last row of metrics.
     recent_return: float = 0.0
     recent_length: int = 0
@@ -83,7 +84,7 @@ class Journal:
 
     def update_manifest(self, **changes: Any) -> None:
         self.manifest.update(changes)
-        directory.write_json(self.root, directory.MANIFEST, self.manifest)
+        directory.write_manifest(self.root, self.manifest)
 
     def mark_inexact(self, reason: str | None) -> None:
         if reason and self.manifest["exact"]:
@@ -95,6 +96,7 @@ class Journal:
         if self.parts.episodes.count:
             rows, progress = self.parts.episodes.drain(), self.progress
             progress.recent_episodes += len(rows["step"])
+            progress.longest_episode = max(progress.longest_episode, int(rows["episode_length"].max()))
             progress.recent_length += int(rows["episode_length"].sum())
             # One at a time, so that the sum does not depend on where a slice ended.
             progress.recent_return = float(np.cumsum(np.append(progress.recent_return, rows["episode_return"]))[-1])
@@ -159,7 +161,11 @@ class Journal:
         checkpoints.write(self.root, "best", {"policy": self.best_policy or policy})
         fingerprint = checkpoints.fingerprint(policy)
         self.update_manifest(
-            steps=steps, seconds=self.progress.seconds, best=self.progress.best, fingerprint=fingerprint
+            steps=steps,
+            seconds=self.progress.seconds,
+            best=self.progress.best,
+            longest_episode=self.progress.longest_episode,
+            fingerprint=fingerprint,
         )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from rlrun.config.schema import Config
 from rlrun.errors import BadInput
+from rlrun.paths import user_path
 from rlrun.runs import checkpoints, directory, files
 from rlrun.training import manifest as manifests
 from rlrun.training.assembly import Assembly, Plan
@@ -27,7 +28,7 @@ def start(
     origin: Path | None = None,
 ) -> Path:
     label = f"{config.names['algo']}-{config.run.task.rpartition(':')[2]}"
-    root = Path(config.run.output or directory.new_path(label)).expanduser()
+    root = user_path(config.run.output or directory.new_path(label))
     config.run.output = str(root)
     files.refuse_occupied(root)
     plan = Plan(config, origin or Path.cwd())
@@ -41,11 +42,13 @@ def start(
     return root
 
 
-def with_changes(config: Config, changes: dict[str, Any]) -> Config:
+def with_changes(config: Config, changes: dict[str, Any], steps_taken: int = 0) -> Config:
     """With new `steps`, schedules keep the span that they had."""
     for key in changes.keys() - {"steps"}:
         raise BadInput(f"A resume can change only steps, not {key}. To change that, start a new run.")
     changed = Config.from_tree(config.to_tree() | changes)
+    if changed.run.steps < min(config.run.steps, steps_taken):
+        raise BadInput(f"steps={changed.run.steps} is behind the run, which has taken {steps_taken:,} steps.")
     if changed.run.steps != config.run.steps:
         changed.run.schedule_steps = config.horizon
     return changed
@@ -73,9 +76,6 @@ def resume(
         parts = Assembly(plan)
         with contextlib.closing(parts.pool):
             journal = Journal(root, manifest, parts)
-            if config.run.steps < min(before.run.steps, parts.batch.steps):
-                raise BadInput(
-                    f"steps={config.run.steps} is behind the run, which has taken {parts.batch.steps:,} steps."
-                )
+            with_changes(before, changes, parts.batch.steps)  # The checkpoint can be newer than the manifest.
             journal.mark_inexact(manifests.changed_machine(manifest))
             Trainer(plan, journal, listeners, stop or StopRequest()).run()

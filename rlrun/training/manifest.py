@@ -35,6 +35,7 @@ def new_manifest(plan: Plan, command: list[str]) -> dict[str, Any]:
         "seconds": 0.0,
         "score": None,
         "best": None,
+        "longest_episode": 0,
         "fingerprint": None,
         "exact": True,
         "inexact_reason": None,
@@ -51,7 +52,8 @@ def new_manifest(plan: Plan, command: list[str]) -> dict[str, Any]:
             "n_step": getattr(config.algo, "n_step", 1) > 1,
             "prioritized_replay": config.names["replay"] == "prioritized",
             "layer_norm": config.net.layer_norm,
-            "normalize_obs": config.normalize.obs,
+            "normalize_obs": plan.supplies.encoder.drifts,
+            "normalize_reward": config.normalize.reward,
         },
         **machine(),
         "spaces": plan.task.spaces.to_json(),
@@ -62,13 +64,15 @@ def origin_of(manifest: dict[str, Any]) -> Path:
     return Path(manifest["origin"])
 
 
-def check_unchanged(manifest: dict[str, Any], plan: Plan) -> None:
+def changed_inputs(manifest: dict[str, Any], hashes: dict[str, str | None]) -> str:
+    """The settings whose files are not as they were, if any."""
     then = {"task": manifest["task_source_hash"], **manifest["input_hashes"]}
-    for key, digest in {"task": plan.task.source_hash, **plan.input_hashes}.items():
-        if digest != then.get(key):
-            raise BadInput(
-                f"The source that {key} names has changed since the run began. Restore it, or start a new run."
-            )
+    return " and ".join(key for key in then | hashes if then.get(key) != hashes.get(key))
+
+
+def check_unchanged(manifest: dict[str, Any], plan: Plan) -> None:
+    if keys := changed_inputs(manifest, {"task": plan.task.source_hash, **plan.input_hashes}):
+        raise BadInput(f"The files behind {keys} have changed since the run began. Restore them, or start a new run.")
     if plan.task.spaces.digest() != manifest["spec_hash"]:
         raise BadInput(f"The spaces of task={plan.config.run.task} have changed since the run began. Start a new run.")
 

@@ -1,5 +1,6 @@
 """A stored policy, for use from Python."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -28,31 +29,38 @@ class Policy:
         # A mask is honoured even if the task had none.
         self._batch = Batch(Spaces(spaces.obs, spaces.action, masked=len(spaces.action.counts) > 0), ROWS)
         self._actor = greedy_actor(config, self._batch, origin, weights)
+        self._reward_scale = weights.get("reward_scale", np.ones(1)).item()
 
     def act(self, obs: ArrayLike, legal: ArrayLike | None = None) -> Array:
         """Greedy actions, in the task's units. `legal` is a boolean mask of shape [batch, actions]."""
-        return self.spaces.action.from_batch(self._run(obs, legal, self._batch.action))
+        return self.spaces.action.from_batch(self._run(obs, legal, self._choose))
 
     def value(self, obs: ArrayLike, legal: ArrayLike | None = None) -> Array:
         """The learner's estimate of the discounted return from each observation."""
-        if self._actor.values is None:
-            raise TypeError(f"algo={self._algorithm} learns no values")
-        return self._run(obs, legal, self._actor.values)
+        return self._run(obs, legal, self._estimate)
 
-    def _run(self, obs: ArrayLike, legal: ArrayLike | None, source: Array) -> Array:
+    def _choose(self) -> Array:
+        self._actor.act()
+        return self._batch.action
+
+    def _estimate(self) -> Array:
+        if (values := self._actor.estimate()) is None:
+            raise TypeError(f"algo={self._algorithm} learns no values")
+        return values / self._reward_scale
+
+    def _run(self, obs: ArrayLike, legal: ArrayLike | None, compute: Callable[[], Array]) -> Array:
         batch, rows = self._batch, self._checked_obs(obs)
         mask = self._checked_mask(legal, len(rows))
-        results = np.empty((len(rows), *source.shape[1:]), source.dtype)
-        for first in range(0, len(rows), ROWS):
+        results = []
+        for first in range(0, len(rows) or 1, ROWS):
             chunk = slice(first, first + ROWS)
             count = len(rows[chunk])
             batch.obs[:count], batch.legal[:count] = rows[chunk], mask[chunk]
             batch.asks[:count], batch.asks[count:] = True, False
             batch.episode_seed[:count] = np.arange(batch.steps, batch.steps + count)  # For policies that draw.
             batch.steps += count
-            self._actor.act()
-            results[chunk] = source[:count]
-        return results
+            results.append(compute()[:count].copy())
+        return np.concatenate(results)
 
     def _checked_obs(self, obs: ArrayLike) -> Array:
         space, rows = self.spaces.obs, _stacked(obs)

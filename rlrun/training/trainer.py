@@ -82,7 +82,7 @@ class Trainer:
             listener.on_start(tree, self.batch.steps)
 
     def _train(self) -> None:
-        parts, budget = self.parts, self.config.run.steps
+        parts, budget = self.parts, self.plan.last_step
         with Alarm() as alarm:
             while True:
                 # Rows and evaluations wait for the updates that are owed, so they do not depend on where slices end.
@@ -125,10 +125,11 @@ class Trainer:
         episodes = evaluate(
             config, self.plan.task, self.plan.origin, policy,
             episodes=count, seed=config.run.seed, final=final, between_slices=self._between_slices,
+            longest_episode=self.progress.longest_episode,
         )  # fmt: skip
         score = self.journal.record_evaluation(episodes, policy, final)
         if not final and config.stop.score is not None and score >= config.stop.score:
-            self.progress.stopped_with_budget = config.run.steps
+            self.progress.stopped_with_budget = self.plan.last_step
         for listener in self.listeners:
             listener.on_evaluation(self.batch.steps, score, final)
         return score
@@ -143,10 +144,13 @@ class Trainer:
     def _finish(self) -> None:
         """The closing rows come after the last checkpoint, so a resume that extends the run removes them."""
         self._checkpoint()
+        self.parts.pool.close()
         if not self.parts.pool.repeats_itself():
             self.journal.mark_inexact("the task does not repeat an episode from its seed and actions")
         score = self._evaluate(final=True) if self.config.eval.episodes else None
         if self.progress.measured_at < self.batch.steps:
             self._measure()
+        if self.config.uses("replay") and self.batch.steps <= getattr(self.config.algo, "learning_starts", 0):
+            log.warning("The run ended before algo.learning_starts, so nothing was learned.")
         self.journal.flush_tables()
         self.journal.update_manifest(status="finished", score=score, seconds=working_seconds() - self.began)

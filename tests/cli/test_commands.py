@@ -72,7 +72,7 @@ def test_the_dashboard_shows_progress_returns_evaluation_and_losses():
 def test_list_shows_what_combines():
     lines = cli("list").stdout.splitlines()
     cartpole, pendulum = (next(line for line in lines if line.startswith(task)) for task in ("CartPole", "Pendulum"))
-    assert "qrdqn*" in cartpole and "dqn" not in pendulum
+    assert "qrdqn*" in cartpole and "dqn" not in pendulum and "td3" in pendulum and "td3" not in cartpole
 
 
 def test_a_sweeps_job_is_the_same_as_that_run_alone():

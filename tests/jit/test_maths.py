@@ -55,6 +55,14 @@ def test_the_stream_is_splitmix64():
     assert results.tolist() == expected
 
 
+def test_normals_drawn_together_are_normal_and_independent():
+    random, (first, second) = Random(derive_seed(1, "test")), np.zeros((2, 200_000), np.float32)
+    for values in first, second:
+        kernel(Random.fill_normal)(random, values)
+    np.testing.assert_allclose(np.quantile(first, [0.0228, 0.1587, 0.5, 0.9772]), [-2, -1, 0, 2], atol=0.03)
+    assert abs(np.corrcoef([first[1:], first[:-1], second[1:]]) - np.eye(3)).max() < 0.01
+
+
 def test_draws_have_their_distributions():
     uniform, below, normal = results = np.zeros((3, 200_000))
     draw(Random(derive_seed(0, "test")), results)

@@ -8,7 +8,7 @@ def tensors(torch, parameters):
     }
 
 
-def forward(torch, weights, x, activation="relu"):
+def forward(torch, weights, x, activation="relu", name="layer"):
     def stack(prefix, x):
         index = 0
         while f"{prefix}{index}.weight" in weights:
@@ -25,7 +25,7 @@ def forward(torch, weights, x, activation="relu"):
             else x
         )
 
-    x = stack("layer", torch.as_tensor(x, dtype=torch.float64))
+    x = stack(name, torch.as_tensor(x, dtype=torch.float64))
     if "value_out.bias" not in weights:
         return x
     value = stack("value", x)[:, None]

@@ -40,7 +40,7 @@ class Game:
         batch, random = self.batch, self.random
         batch.asks[:] = random.random(batch.size) < np.linspace(1, 0.1, batch.size)
         batch.action[:, 0] = random.integers(3, size=batch.size)
-        replay.note_actions()
+        replay.ring.note_actions()
         for row in np.flatnonzero(batch.asks):
             obs = int(batch.obs[row, 0])
             batch.reward[row], batch.terminated[row], batch.truncated[row] = (

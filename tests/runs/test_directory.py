@@ -80,7 +80,7 @@ def test_auto_recording_keeps_evenly_spaced_whole_episodes(monkeypatch, caplog):
 
 def test_a_policy_acts_as_the_run_did_without_importing_the_task():
     Path("task.py").write_text(PROBES.read_text() + "\nmake = lambda: gymnasium.make('CartPole-v1')")
-    frozen = "algo.lr=0", "algo.lr_end=0", "algo.epsilon=0", "algo.epsilon_end=0", "net.activation=tanh"
+    frozen = "algo.lr=0", "algo.lr_end=0", "algo.epsilon=0", "algo.epsilon_end=0", "normalize.obs=false"
     rlrun.train(*QUICK, "env=gym", "task=task.py:make", "steps=700", *frozen, "output=run")
     Path("task.py").write_text("raise SystemExit")
     check = "t = r.trajectories; print((r.policy().act(t.obs) == t.action).all(), 'gymnasium' in sys.modules)"

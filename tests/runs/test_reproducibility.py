@@ -9,13 +9,34 @@ import pytest
 
 import rlrun
 from rlrun.runs import checkpoints, files, tables
-from rlrun.training import loop
-from tests.support import PROBES, QUICK, TABLES, assert_same_run, cli, manifest, probe, saved_steps, spawn, wait_until
+from rlrun.training import launch, loop
+from rlrun.training.signals import StopRequest
+from tests.support import (
+    PROBES,
+    QUICK,
+    TABLES,
+    assert_same_run,
+    cli,
+    config_of,
+    manifest,
+    probe,
+    saved_steps,
+    spawn,
+    wait_until,
+)
 
 BUSY = *QUICK, "env.num_envs=3", "algo.n_step=3", "algo.train_every=4", "algo.updates=3", "replay.capacity=700"
+SMALL = "tuned=none", "net.hidden=[16,16]", "env.num_envs=3", "eval.episodes=3"
 VARIANTS = {
     "dqn": (*BUSY, "algo.lr_end=1e-4"),
     "qrdqn": (*BUSY, "algo=qrdqn", "replay=prioritized", "replay.beta_end=1", "normalize.obs=true"),
+    "nstep_q": (*SMALL, "algo=nstep_q", "algo.target_every=100"),
+    "pqn": (*SMALL, "algo=pqn", "algo.rollout=7", "algo.batch_size=8", "normalize.reward=true"),
+    "ppo": (*SMALL, "algo=ppo", "algo.rollout=20", "algo.epochs=2", "algo.batch_size=25", "normalize.obs=true"),
+    "a2c": (*SMALL, "algo=a2c", "task=Pendulum-v1", "algo.shared=true", "algo.noise_correlation=0.5"),
+    "sac": (*BUSY, "algo=sac", "task=Pendulum-v1", "replay=prioritized", "algo.noise_correlation=0.5"),
+    "sac-discrete": (*BUSY, "algo=sac", "normalize.reward=true"),
+    "td3": (*BUSY, "algo=td3", "task=Pendulum-v1"),
     "random": ("algo=random", "task=Pendulum-v1", "env.num_envs=2", "eval.episodes=2"),
 }
 
@@ -46,8 +67,44 @@ def test_evaluation_and_recording_do_not_change_what_is_learned(pool):
 def test_extending_a_run_rewinds_nothing_and_replaces_its_final_evaluation(settings):
     short = rlrun.train(*settings, "steps=1250", "record.metrics_every=100")
     longer = rlrun.resume(short.path, "steps=3000")
-    assert set(longer.evals.query("final").step) == {3000}
+    assert set(longer.evals.query("final").step) == {longer.manifest["steps"]}
     assert_same_run(longer.path, rlrun.train(*settings, "schedule_steps=1250", "record.metrics_every=100").path)
+
+
+class RingsAfterOneTurn:
+    asked = 0
+
+    @property
+    def rung(self):
+        self.asked += 1
+        return self.asked > 1
+
+
+class StopsAt(StopRequest):
+    def __init__(self, slices):
+        super().__init__()
+        self.slices = slices
+
+    def signal_number(self):
+        self.slices -= 1
+        return signal.SIGINT * (self.slices < 0)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_stop_between_any_two_turns_of_the_loop_resumes_to_the_same_run(variant, pool, monkeypatch):
+    settings = *VARIANTS[variant], f"env={pool}", "steps=500", "env.max_steps=40", "eval.every=0", "eval.episodes=1"
+    whole = rlrun.train(*settings)
+
+    def one_turn(pool, stages, agent, until, alarm):
+        assert loop.advance(pool, stages, agent, until, RingsAfterOneTurn())
+
+    monkeypatch.setattr("rlrun.training.trainer.run_slice", one_turn)
+    with pytest.raises(rlrun.Interrupted):
+        launch.start(config_of(*settings, "output=run"), [], stop=StopsAt(62))
+    for turns in 0, 1, 2, 3, 20, 41:
+        with pytest.raises(rlrun.Interrupted):
+            launch.resume(Path("run"), {}, stop=StopsAt(turns))
+    assert_same_run(whole.path, rlrun.resume("run").path)
 
 
 class Killed(BaseException):
@@ -152,6 +209,6 @@ def test_a_resume_that_is_refused_or_has_nothing_to_do_changes_nothing():
         with pytest.raises(rlrun.BadInput, match=words):
             rlrun.resume(run.path, *overrides)
     Path("task.py").write_text(PROBES.read_text().replace("2.0 **", "3.0 **"))
-    with pytest.raises(rlrun.BadInput, match="source that task names has changed"):
+    with pytest.raises(rlrun.BadInput, match="files behind task have changed"):
         rlrun.resume(run.path, "steps=900")
     assert contents(run.path) == before

@@ -13,10 +13,10 @@ algo:
   target_every: 250
   train_every: 4
 net:
-  hidden: [64, 64]
+  hidden: [32, 32]
   layer_norm: true
 normalize:
   obs: true
 replay:
-  capacity: 120000
+  capacity: 50000
   name: uniform

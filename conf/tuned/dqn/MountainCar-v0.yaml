@@ -1,9 +1,9 @@
 steps: 120000
 algo:
-  batch_size: 64
+  batch_size: 128
   double: true
   dueling: false
-  epsilon_end: 0.03
+  epsilon_end: 0.01
   epsilon_fraction: 0.1
   gamma: 0.995
   loss: mse

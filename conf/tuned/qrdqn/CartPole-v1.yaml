@@ -6,9 +6,11 @@ algo:
   epsilon_end: 0.01
   epsilon_fraction: 0.2
   gamma: 0.99
+  kappa: 3.0
   lr: 0.002
   lr_end: 2.0e-05
   n_step: 5
+  quantiles: 10
   target_every: 250
   train_every: 4
 net:

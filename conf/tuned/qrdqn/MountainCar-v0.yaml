@@ -1,14 +1,16 @@
 steps: 120000
 algo:
-  batch_size: 64
-  double: true
+  batch_size: 128
+  double: false
   dueling: false
-  epsilon_end: 0.03
-  epsilon_fraction: 0.1
+  epsilon_end: 0.01
+  epsilon_fraction: 0.05
   gamma: 0.995
+  kappa: 3.0
   lr: 0.002
   lr_end: 2.0e-05
   n_step: 5
+  quantiles: 10
   target_every: 250
   train_every: 4
 net:

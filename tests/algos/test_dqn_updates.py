@@ -4,7 +4,7 @@ import pytest
 import rlrun
 from rlrun.training.loop import Alarm, run_slice
 from tests.nets import naive
-from tests.support import QUICK, assemble, manifest
+from tests.support import QUICK, assemble, assert_gradients_match, manifest
 
 
 def dqn_loss(limit):
@@ -56,8 +56,7 @@ def test_one_update_matches_the_loss_written_in_pytorch(torch, overrides, loss, 
     (expected := (each * torch.tensor(sample.weight)).mean()).backward()
     assert learner.metrics()["loss"] == pytest.approx(expected.item(), rel=1e-4)
     np.testing.assert_allclose(sample.error, error.detach(), atol=1e-4)
-    for name, gradient in learner.q.network.parameters.named_gradient.items():
-        np.testing.assert_allclose(gradient, online[name].grad, atol=2e-5)
+    assert_gradients_match(learner.q.network.parameters, online)
 
 
 @pytest.mark.parametrize("width", [1, 3, 50])

@@ -1,0 +1,3 @@
+# @package _global_
+algo: { name: nstep_q }
+env: { num_envs: 8 }

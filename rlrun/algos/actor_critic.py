@@ -1,0 +1,257 @@
+"""A stochastic actor and a critic of states, learned from rollouts. This is `ppo`, and `a2c` is a case of it."""
+
+import math
+from dataclasses import dataclass, replace
+
+from rlrun.algos.agent import Agent, Supplies, Weights
+from rlrun.algos.on_policy import OnPolicySettings
+from rlrun.algos.policy_heads import ContinuousHead, DiscreteHead, Head, look
+from rlrun.algos.tally import Tally
+from rlrun.contract import Batch, Encoder
+from rlrun.jit import Array, Saved, compiled, derive_seed, f32, kernel, zeros
+from rlrun.jit.maths import dot, exp, total
+from rlrun.jit.product import padded_rows
+from rlrun.nets.distributions import Categorical, Distribution, Gaussian
+from rlrun.nets.mlp import Mlp
+from rlrun.nets.network import Network
+from rlrun.nets.optimizers import Optimizer
+from rlrun.nets.parameters import Block, Parameters
+from rlrun.replay.rollout import Rollout
+from rlrun.settings import redefault, setting
+
+
+@dataclass
+class ActorCriticSettings(OnPolicySettings):
+    max_grad_norm: float | None = redefault(OnPolicySettings, "max_grad_norm", 0.5)
+    shared: bool = setting(False, "The actor and the critic share their hidden layers.")
+    value_weight: float = setting(0.5, "The weight of the critic's mean squared error in the loss.", least=0)
+    entropy_weight: float = setting(0.0, "The weight of the policy's entropy, as a bonus.", least=0)
+    normalize_advantages: bool = setting(True, "Give each minibatch's advantages mean 0 and deviation 1.")
+    noise: float = setting(0.5, "Continuous actions: their first deviation, in half-widths of the bounds.", above=0)
+    noise_correlation: float = setting(0.0, "Continuous actions: of one step's noise with the next.", least=0, below=1)
+
+    def shapes(self, supplies: Supplies) -> list[Mlp]:
+        """The actor first and the critic last. If they are one, the value is its last output."""
+        space, inputs = supplies.batch.spaces.action, supplies.encoder.width
+        outputs = int(space.counts.sum()) or space.size
+        actor = Mlp(supplies.net, inputs, outputs + self.shared, name="actor")
+        return [actor] if self.shared else [actor, Mlp(supplies.net, inputs, 1, name="critic")]
+
+    def blocks(self, supplies: Supplies, shapes: list[Mlp]) -> dict[str, Block]:
+        """Weights keep the signal's variance, and the actor's last layer is small, so that it starts out even."""
+        blocks = super().blocks(supplies, shapes)
+        for name, block in blocks.items():
+            gain = {"actor_out.weight": 0.01, "critic_out.weight": 1}.get(name, math.sqrt(2) * name.endswith("weight"))
+            blocks[name] = replace(block, spread=gain * math.sqrt(3 / block.rows))
+        space = supplies.batch.spaces.action
+        return blocks | ({"log_std": Block(1, space.size, math.log(self.noise))} if space.kind == "continuous" else {})
+
+    def networks(self, supplies: Supplies, parameters: Parameters, inputs: Array) -> "Networks":
+        networks = [Network(shape, parameters, inputs) for shape in self.shapes(supplies)]
+        return Networks(networks[0], networks[-1], self.shared, self.shapes(supplies)[-1].outputs - 1)
+
+    def acting(self, supplies: Supplies, parameters: Parameters) -> "Actor":
+        batch, seed = supplies.batch, derive_seed(supplies.seed, "exploration")
+        continuous = batch.spaces.action.kind == "continuous"
+        head: Head = (
+            ContinuousHead(batch, parameters, self.noise_correlation, seed) if continuous else DiscreteHead(batch, seed)
+        )
+        networks = self.networks(supplies, parameters, padded_rows(batch.size, supplies.encoder.width))
+        return Actor(batch, supplies.encoder, networks, head)
+
+
+@compiled
+@dataclass
+class Networks:
+    actor: Network
+    critic: Network
+    shared: bool
+    value_column: int
+
+
+@compiled
+@dataclass
+class Actor(Agent):
+    batch: Batch
+    encoder: Encoder
+    networks: Networks
+    head: Head
+
+    @kernel
+    def act(self) -> None:
+        look(self.batch, self.encoder, self.networks.actor)
+        outputs = self.networks.actor.outputs
+        for env in range(self.batch.size):
+            if self.batch.asks[env]:
+                self.head.exploit(env, outputs[env])
+        self.head.to_task()
+
+    def estimate(self) -> Array:
+        self.act()
+        self.networks.critic.forward(self.batch.size)
+        return self.networks.critic.outputs[:, self.networks.value_column]
+
+
+@compiled
+class ActorCritic(Agent):
+    """Minimises -min(r A, clip(r, 1 - c, 1 + c) A) + value_weight (V - G)^2 - entropy_weight H, over minibatches.
+
+    r is the ratio of an action's probability to what it was in the rollout, G is the return, and A = G - V then.
+    """
+
+    batch: Batch
+    acting: Actor
+    rollout: Rollout
+    networks: Networks
+    distribution: Distribution
+    optimizer: Optimizer
+    clip: float
+    value_weight: float
+    entropy_weight: float
+    normalizes_advantages: bool
+    rescores: bool
+    advantages: Array
+    log_ratios: Array
+    slopes: Array
+    explained_variance: Saved[float]
+    tally: Tally
+
+    def __init__(self, settings: ActorCriticSettings, supplies: Supplies, clip: float) -> None:
+        parameters, space = settings.fresh_parameters(supplies), supplies.batch.spaces.action
+        self.batch, self.acting, self.rollout = (
+            supplies.batch,
+            settings.acting(supplies, parameters),
+            settings.store(supplies),
+        )
+        rows = self.rollout.plan.batch_size
+        self.networks = settings.networks(supplies, parameters, self.rollout.drawn.obs)
+        self.distribution = (
+            Gaussian(parameters, rows) if space.kind == "continuous" else Categorical(space.counts, rows)
+        )
+        self.optimizer = Optimizer(settings, parameters, supplies.horizon)
+        self.clip, self.value_weight, self.entropy_weight = clip, settings.value_weight, settings.entropy_weight
+        self.normalizes_advantages, self.rescores = settings.normalize_advantages, supplies.encoder.drifts
+        self.advantages, self.log_ratios, self.slopes = (zeros(rows) for _ in range(3))
+        self.explained_variance = math.nan
+        self.tally = Tally("loss", "policy_loss", "value_loss", "entropy", "kl", "clip_fraction", "grad_norm")
+
+    @kernel
+    def act(self) -> None:
+        batch, head = self.batch, self.acting.head
+        look(batch, self.acting.encoder, self.acting.networks.actor)
+        outputs = self.acting.networks.actor.outputs
+        head.distribution.prepare(outputs, batch.legal, batch.size)
+        for env in range(batch.size):
+            if batch.asks[env]:
+                head.explore(env)
+        head.distribution.score(batch.action, batch.size)
+        for env in range(batch.size):
+            if batch.asks[env]:
+                self.rollout.open_log_prob[env] = head.distribution.log_prob[env]
+        self.rollout.ring.note_actions()
+        head.to_task()
+
+    @kernel
+    def observe(self) -> None:
+        self.rollout.note_outcomes()
+
+    @kernel
+    def wants_update(self) -> bool:
+        return self.rollout.is_full()
+
+    @kernel
+    def update(self) -> bool:
+        if self.rollout.is_fresh():
+            self._assess()
+        rows, networks = self.rollout.draw(), self.networks
+        self._score(rows)
+        if not networks.shared:
+            networks.critic.forward(rows)
+        if rows < len(self.slopes):
+            networks.actor.clear_output_gradient()
+            networks.critic.clear_output_gradient()
+
+        self._load_advantages(rows)
+        policy_loss, kl, clip_fraction = self._differentiate_policy(rows)
+        value_loss = self._differentiate_value(rows)
+        entropy = total(self.distribution.entropy[:rows]) / rows
+        networks.actor.backward()
+        if not networks.shared:
+            networks.critic.backward()
+        norm = self.optimizer.step(self.batch.steps)
+        loss = policy_loss + self.value_weight * value_loss - self.entropy_weight * entropy
+        self.tally.add((loss, policy_loss, value_loss, entropy, kl, clip_fraction, norm))
+        return math.isfinite(loss + norm)
+
+    @kernel
+    def _score(self, rows: int) -> None:
+        self.networks.actor.forward(rows)
+        self.distribution.prepare(self.networks.actor.outputs, self.rollout.drawn.legal, rows)
+        self.distribution.score(self.rollout.drawn.action, rows)
+
+    def _assess(self) -> None:
+        """Value the whole rollout at once, which is quicker than step by step."""
+        rollout, critic, size = self.rollout, self.networks.critic, self.rollout.ring.added
+        for first in range(0, rollout.states(), rollout.plan.batch_size):
+            rows = rollout.load_states(first)
+            critic.forward(rows)
+            for i in range(rows):
+                rollout.values[first + i] = critic.outputs[i, self.networks.value_column]
+            if self.rescores:  # The normaliser has moved since these actions were taken, yet r must start at 1.
+                self._score(rows)
+                for i in range(min(rows, size - first)):
+                    rollout.log_prob[first + i] = self.distribution.log_prob[i]
+        rollout.estimate_returns()
+        mean_return = total(rollout.returns[:size]) / size
+        mean_error, spread, error = mean_return - total(rollout.values[:size]) / size, 0.0, 0.0
+        for row in range(size):
+            spread += (rollout.returns[row] - mean_return) ** 2
+            error += (rollout.returns[row] - rollout.values[row] - mean_error) ** 2
+        self.explained_variance = 1 - error / spread if spread else math.nan
+
+    def _load_advantages(self, rows: int) -> None:
+        rollout, advantages = self.rollout, self.advantages[:rows]
+        for i in range(rows):
+            row = rollout.drawn.rows[i]
+            advantages[i] = rollout.returns[row] - rollout.values[row]
+            self.log_ratios[i] = self.distribution.log_prob[i] - rollout.log_prob[row]
+        if self.normalizes_advantages and rows > 1:
+            mean = total(advantages) / f32(rows)
+            for i in range(rows):
+                advantages[i] -= mean
+            scale = f32(1 / (math.sqrt(dot(advantages, advantages) / (rows - 1)) + 1e-8))
+            for i in range(rows):
+                advantages[i] *= scale
+
+    def _differentiate_policy(self, rows: int) -> tuple[float, float, float]:
+        clip, per_row, ratios = f32(self.clip), f32(1 / rows), self.slopes
+        for i in range(rows):
+            ratios[i] = exp(self.log_ratios[i])
+        gain, kl, clipped = f32(0), f32(0), 0
+        for i in range(rows):
+            ratio, advantage = ratios[i], self.advantages[i]
+            ceiling = advantage + clip * abs(advantage)
+            held = ratio * advantage > ceiling
+            gain += ceiling if held else ratio * advantage
+            kl += ratio - f32(1) - self.log_ratios[i]
+            clipped += abs(ratio - f32(1)) > clip
+            self.slopes[i] = -ratio * advantage * per_row * f32(not held)
+        actions, gradient = self.rollout.drawn.action, self.networks.actor.output_gradient
+        self.distribution.differentiate(actions, self.slopes, f32(-self.entropy_weight) * per_row, gradient, rows)
+        return -gain / rows, kl / rows, clipped / rows
+
+    def _differentiate_value(self, rows: int) -> float:
+        critic, column = self.networks.critic, self.networks.value_column
+        loss, scale = f32(0), f32(2 * self.value_weight / rows)
+        for i in range(rows):
+            error = critic.outputs[i, column] - self.rollout.returns[self.rollout.drawn.rows[i]]
+            critic.output_gradient[i, column] = scale * error
+            loss += error * error
+        return loss / rows
+
+    def weights(self) -> Weights:
+        return self.optimizer.parameters.export()
+
+    def metrics(self) -> dict[str, float]:
+        own = self.tally.drain() | {"explained_variance": self.explained_variance}
+        return self.optimizer.metrics(self.batch.steps) | own

@@ -1,0 +1,187 @@
+"""What `sac` and `td3` share: an actor, critics of its actions, and a replay store."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rlrun.algos.agent import Agent, Supplies, Weights
+from rlrun.algos.continuous import ActionUnits
+from rlrun.algos.critics import Critics
+from rlrun.algos.off_policy import Cadence, OffPolicySettings
+from rlrun.algos.policy_heads import DiscreteHead, look
+from rlrun.contract import Batch, Encoder
+from rlrun.errors import BadInput
+from rlrun.jit import Array, compiled, derive_seed, f32, inline, kernel, zeros
+from rlrun.jit.maths import tanh
+from rlrun.jit.product import padded_rows
+from rlrun.nets.mlp import Mlp
+from rlrun.nets.network import Network
+from rlrun.nets.optimizers import Optimizer
+from rlrun.nets.parameters import Parameters
+from rlrun.replay.store import Replay
+from rlrun.settings import redefault, setting
+
+
+@dataclass
+class ActorQSettings(OffPolicySettings):
+    outputs_an_action: ClassVar[int]
+
+    batch_size: int = redefault(OffPolicySettings, "batch_size", 128)
+    target_every: int = redefault(OffPolicySettings, "target_every", 1)
+    tau: float = redefault(OffPolicySettings, "tau", 0.005)
+    max_grad_norm: float | None = redefault(OffPolicySettings, "max_grad_norm", None)
+    critics: int = setting(2, "With 2, targets take the lower of their values.", least=1, most=2)
+    noise_correlation: float = setting(0.0, "Continuous actions: of one step's noise with the next.", least=0, below=1)
+
+    def check(self, supplies: Supplies) -> None:
+        if supplies.batch.spaces.action.kind == "continuous" and not ActionUnits(supplies.batch).all_bounded:
+            raise BadInput("This algo needs finite bounds on the task's actions. Give it some, or use algo=ppo.")
+
+    def shapes(self, supplies: Supplies) -> list[Mlp]:
+        """The actor, and then the critics."""
+        space, net, width = supplies.batch.spaces.action, supplies.net, supplies.encoder.width
+        choices, names = int(space.counts.sum()), ["critic_a", "critic_b"][: self.critics]
+        if choices:
+            return [Mlp(net, width, choices, name=name) for name in ("actor", *names)]
+        critics = [Mlp(net, width + space.size, 1, name=name, passes_back=True) for name in names]
+        return [Mlp(net, width, self.outputs_an_action * space.size, name="actor"), *critics]
+
+    def acting(self, supplies: Supplies, parameters: Parameters) -> Agent:
+        return self.greedy(supplies, parameters, parameters)
+
+    def greedy(self, supplies: Supplies, actor: Parameters, critic: Parameters) -> "SquashedActor | SoftmaxActor":
+        batch, encoder, (shape, *critic_shapes) = supplies.batch, supplies.encoder, self.shapes(supplies)
+        network = Network(shape, actor, padded_rows(batch.size, encoder.width))
+        critics = Critics(critic_shapes, critic, batch.size, encoder.width)
+        if batch.spaces.action.kind == "continuous":
+            return SquashedActor(batch, encoder, network, critics, ActionUnits(batch), zeros(batch.action.T.shape))
+        return SoftmaxActor(
+            batch, encoder, network, critics, DiscreteHead(batch, derive_seed(supplies.seed, "exploration"))
+        )
+
+
+@compiled
+@dataclass
+class SquashedActor(Agent):
+    """The greedy action is the tanh of the first outputs."""
+
+    batch: Batch
+    encoder: Encoder
+    actor: Network
+    critics: Critics
+    units: ActionUnits
+    chosen: Array
+
+    @kernel
+    def choose(self) -> None:
+        look(self.batch, self.encoder, self.actor)
+        outputs = self.actor.outputs
+        for env in range(self.batch.size):
+            for i in range(len(self.chosen)):
+                self.chosen[i, env] = tanh(outputs[env, i])
+
+    @kernel
+    def act(self) -> None:
+        self.choose()
+        put_actions(self.batch, self.chosen)
+        self.units.to_task()
+
+    def estimate(self) -> Array:
+        self.choose()
+        self.critics.evaluate(self.actor.inputs, self.chosen)
+        return self.critics.first.outputs[:, 0].clip(max=self.critics.second.outputs[:, 0])
+
+
+@inline
+def put_actions(batch: Batch, chosen: Array) -> None:
+    for env in range(batch.size):
+        for i in range(len(chosen) if batch.asks[env] else 0):
+            batch.action[env, i] = chosen[i, env]
+
+
+@compiled
+@dataclass
+class SoftmaxActor(Agent):
+    batch: Batch
+    encoder: Encoder
+    actor: Network
+    critics: Critics
+    head: DiscreteHead
+
+    @kernel
+    def act(self) -> None:
+        look(self.batch, self.encoder, self.actor)
+        outputs = self.actor.outputs
+        for env in range(self.batch.size):
+            if self.batch.asks[env]:
+                self.head.exploit(env, outputs[env])
+
+    def estimate(self) -> Array:
+        self.act()
+        self.critics.evaluate(self.actor.inputs, zeros((0, 0)))
+        lower = self.critics.first.outputs.clip(max=self.critics.second.outputs)
+        return lower[range(self.batch.size), self.batch.action[:, 0]]
+
+
+class ActorQ(Agent):
+    """The fields and steps that are the same in each of them."""
+
+    batch: Batch
+    replay: Replay
+    cadence: Cadence
+    tau: float
+    learning_starts: int
+    actor: Network
+    critics: Critics
+    target: Critics
+    actor_optimizer: Optimizer
+    critic_optimizer: Optimizer
+    taken: Array
+
+    def __init__(self, settings: ActorQSettings, supplies: Supplies) -> None:
+        self.batch, self.replay, self.cadence = supplies.batch, settings.store(supplies), Cadence(settings)
+        self.tau, self.learning_starts = settings.tau, settings.learning_starts
+        actor_shape, *critic_shapes = settings.shapes(supplies)
+        actor = settings.fresh_parameters(supplies, [actor_shape])
+        online, lagging = (settings.fresh_parameters(supplies, critic_shapes) for _ in range(2))
+        self.actor, sizes = (
+            Network(actor_shape, actor, self.replay.drawn.obs),
+            (settings.batch_size, supplies.encoder.width),
+        )
+        self.critics, self.target = Critics(critic_shapes, online, *sizes), Critics(critic_shapes, lagging, *sizes)
+        self.actor_optimizer, self.critic_optimizer = (
+            Optimizer(settings, each, supplies.horizon) for each in (actor, online)
+        )
+        continuous = self.batch.spaces.action.kind == "continuous"
+        self.taken = zeros((self.batch.action.shape[1] * continuous, settings.batch_size))
+
+    @kernel
+    def observe(self) -> None:
+        self.replay.note_outcomes()
+
+    @kernel
+    def wants_update(self) -> bool:
+        return self.batch.steps >= self.cadence.due_at
+
+    def warms_up(self) -> bool:
+        return self.batch.steps < self.learning_starts
+
+    def fit_critics(self) -> tuple[float, float]:
+        """One step toward `critics.targets`. Returns the loss and the gradient's norm."""
+        sample = self.replay.drawn
+        for i in range(len(self.taken)):
+            for row in range(len(sample.rows)):
+                self.taken[i, row] = sample.action[row, i]
+        self.critics.evaluate(sample.obs, self.taken)
+        loss = self.critics.regress(sample)
+        self.replay.reprioritize()
+        return loss * 1.0, self.critic_optimizer.step(self.cadence.due_at)
+
+    def weights(self) -> Weights:
+        return self.actor.parameters.export() | self.critics.first.parameters.export()
+
+
+@inline
+def uniform_from_normal(z: float) -> float:
+    """Uniform in (-1, 1), and as slow to drift as the noise that it is made from."""
+    return f32(math.erf(z * math.sqrt(0.5)))

@@ -1,0 +1,64 @@
+"""Continuous actions. Learners work in units in which the bounds are -1 and 1."""
+
+import math
+
+import numpy as np
+
+from rlrun.contract import Batch
+from rlrun.jit import Array, Random, Saved, compiled, zeros
+from rlrun.jit.maths import clip
+
+
+@compiled
+class ActionUnits:
+    """An action without two finite bounds keeps the task's units."""
+
+    batch: Batch
+    centre: Array
+    reach: Array
+    low: Array
+    high: Array
+
+    def __init__(self, batch: Batch) -> None:
+        space = batch.spaces.action
+        low, high = space.low.astype(np.float64).ravel(), space.high.astype(np.float64).ravel()
+        bounded = np.isfinite(low) & np.isfinite(high) & (high - low < 1e30)
+        ends = np.where(bounded, [low, high], [[-1], [1]])
+        self.batch, self.centre, self.reach, self.low, self.high = (
+            batch,
+            ends.mean(0),
+            (ends[1] - ends[0]) / 2,
+            low,
+            high,
+        )
+        self.all_bounded = bool(bounded.all())
+
+    def to_task(self) -> None:
+        """Convert the batch's actions in place, once the store has noted them."""
+        for env in range(self.batch.size):
+            action = self.batch.action[env]
+            for i in range(len(action) if self.batch.asks[env] else 0):
+                action[i] = clip(self.centre[i] + self.reach[i] * action[i], self.low[i], self.high[i])
+
+
+@compiled
+class Noise:
+    """Standard normal noise for each environment, which can drift slowly: an Ornstein-Uhlenbeck process.
+
+    Independent noise averages out in a task with inertia, and so explores little.
+    """
+
+    batch: Batch
+    random: Random
+    correlation: float
+    values: Saved[Array]
+
+    def __init__(self, batch: Batch, correlation: float, seed: int) -> None:
+        self.batch, self.random, self.correlation = batch, Random(seed), correlation
+        self.values = zeros(batch.action.shape)
+
+    def advance(self, env: int) -> None:
+        kept = self.correlation if self.batch.t[env] else 0.0
+        values, fresh = self.values[env], math.sqrt(1 - kept * kept)
+        for i in range(len(values)):
+            values[i] = kept * values[i] + fresh * self.random.normal()

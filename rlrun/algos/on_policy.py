@@ -1,0 +1,47 @@
+"""What the rollout learners have in common: their settings and their store."""
+
+from dataclasses import dataclass
+
+from rlrun.algos.agent import LearnerSettings, Need, Supplies
+from rlrun.jit import derive_seed
+from rlrun.replay.rollout import Rollout, RolloutPlan
+from rlrun.settings import setting
+
+
+@dataclass
+class OnPolicySettings(LearnerSettings):
+    """One update for each rollout."""
+
+    uses = ("net", "normalize")
+
+    rollout: int = setting(128, "Steps of each environment in a rollout.", least=1)
+    lam: float = setting(0.95, "How far returns reach before they bootstrap, from 0 to 1.", least=0, most=1)
+
+    def period(self, width: int) -> int:
+        return self.rollout * width
+
+    def plan(self, width: int) -> RolloutPlan:
+        return RolloutPlan(self.period(width), self.period(width), 1, self.gamma, self.lam)
+
+    def rows(self, width: int) -> int:
+        return self.plan(width).batch_size
+
+    def store(self, supplies: Supplies) -> Rollout:
+        plan, seed = self.plan(supplies.batch.size), derive_seed(supplies.seed, "minibatches")
+        return Rollout(supplies.batch, supplies.encoder, supplies.reward_scale, plan, seed)
+
+    def needs(self, supplies: Supplies, steps: int) -> list[Need]:
+        size = Rollout.bytes_needed(supplies.batch, self.period(supplies.batch.size))
+        return [*super().needs(supplies, steps), Need("algo.rollout or env.num_envs", size, saved=1)]
+
+
+@dataclass
+class EpochSettings(OnPolicySettings):
+    """Several passes over each rollout, in minibatches."""
+
+    epochs: int = setting(4, "Passes over a rollout.", least=1)
+    batch_size: int = setting(256, "Rows in a gradient step, or the whole rollout if that is less.", least=1)
+
+    def plan(self, width: int) -> RolloutPlan:
+        size = self.period(width)
+        return RolloutPlan(size, min(self.batch_size, size), self.epochs, self.gamma, self.lam)

@@ -1,0 +1,87 @@
+"""How an actor's outputs become the batch's actions, for each kind of action space."""
+
+from typing import Protocol
+
+from rlrun.algos.choices import best_choice
+from rlrun.algos.continuous import ActionUnits, Noise
+from rlrun.contract import Batch, Encoder
+from rlrun.jit import Array, Random, compiled, copy, inline
+from rlrun.jit.maths import exp
+from rlrun.nets.distributions import Categorical, Distribution, Gaussian
+from rlrun.nets.network import Network
+from rlrun.nets.parameters import Parameters
+
+
+@inline
+def look(batch: Batch, encoder: Encoder, actor: Network) -> None:
+    for env in range(batch.size):
+        encoder.encode(batch.obs[env], actor.inputs[env])
+    actor.forward(batch.size)
+
+
+class Head(Protocol):
+    @property
+    def distribution(self) -> Distribution: ...
+
+    def explore(self, env: int) -> None:
+        """Draw an action from the prepared distribution."""
+
+    def exploit(self, env: int, outputs: Array) -> None:
+        """Take the likeliest action."""
+
+    def to_task(self) -> None: ...
+
+
+@compiled
+class DiscreteHead:
+    batch: Batch
+    distribution: Categorical
+    random: Random
+
+    def __init__(self, batch: Batch, seed: int) -> None:
+        self.batch, self.random = batch, Random(seed)
+        self.distribution = Categorical(batch.spaces.action.counts, batch.size)
+
+    def explore(self, env: int) -> None:
+        starts = self.distribution.starts
+        for branch in range(len(starts) - 1):
+            count, remaining = starts[branch + 1] - starts[branch], self.random.random()
+            legal, chosen = self.batch.legal[env, starts[branch] :], 0
+            for choice in range(count):  # The last legal choice also takes what rounding leaves over.
+                if remaining >= 0 and (len(legal) == 0 or legal[choice]):
+                    chosen = choice
+                    remaining -= self.distribution.p[starts[branch] + choice, env]
+            self.batch.action[env, branch] = chosen
+
+    def exploit(self, env: int, outputs: Array) -> None:
+        starts = self.distribution.starts
+        for branch in range(len(starts) - 1):
+            first, count = starts[branch], starts[branch + 1] - starts[branch]
+            self.batch.action[env, branch] = best_choice(outputs[first:], count, self.batch.legal[env, first:])
+
+    def to_task(self) -> None:
+        pass
+
+
+@compiled
+class ContinuousHead:
+    batch: Batch
+    distribution: Gaussian
+    noise: Noise
+    units: ActionUnits
+
+    def __init__(self, batch: Batch, parameters: Parameters, correlation: float, seed: int) -> None:
+        self.batch, self.distribution = batch, Gaussian(parameters, batch.size)
+        self.noise, self.units = Noise(batch, correlation, seed), ActionUnits(batch)
+
+    def explore(self, env: int) -> None:
+        self.noise.advance(env)
+        noise, gaussian = self.noise.values[env], self.distribution
+        for i in range(len(noise)):
+            self.batch.action[env, i] = gaussian.mean[i, env] + exp(gaussian.log_std[i]) * noise[i]
+
+    def exploit(self, env: int, outputs: Array) -> None:
+        copy(self.batch.action[env], outputs[: self.batch.action.shape[1]])
+
+    def to_task(self) -> None:
+        self.units.to_task()

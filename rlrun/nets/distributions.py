@@ -1,0 +1,183 @@
+"""Distributions over actions, as functions of a network's outputs. Work arrays are [output, row], to vectorise."""
+
+import math
+from typing import Protocol
+
+import numpy as np
+
+from rlrun.jit import Array, compiled, f32, fill, kernel, zeros
+from rlrun.jit.maths import clip, exp, log, tanh, total
+from rlrun.nets.parameters import Parameters
+
+MASKED_LOGIT, LEAST_LOGIT = -1e30, -60.0
+HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
+LOG_STD_RANGE = -20.0, 2.0
+
+
+class Distribution(Protocol):
+    log_prob: Array
+    entropy: Array
+
+    def prepare(self, outputs: Array, legal: Array, rows: int) -> None:
+        """Read the network's outputs, and fill `entropy`."""
+
+    def score(self, actions: Array, rows: int) -> None:
+        """Fill `log_prob`."""
+
+    def differentiate(self, actions: Array, by_log_prob: Array, by_entropy: float, gradient: Array, rows: int) -> None:
+        """The gradient of sum(by_log_prob * log_prob + by_entropy * entropy), with respect to the outputs."""
+
+
+@compiled
+class Categorical:
+    """A softmax over the legal choices of each branch."""
+
+    starts: Array  # Of each branch, and then the end of the last.
+    p: Array
+    log_p: Array
+    branch_entropy: Array
+    top: Array
+    mass: Array
+    log_prob: Array
+    entropy: Array
+
+    def __init__(self, counts: Array, rows: int) -> None:
+        self.starts, self.branch_entropy = np.cumsum([0, *counts]), zeros((len(counts), rows))
+        self.p, self.log_p = zeros((counts.sum(), rows)), zeros((counts.sum(), rows))
+        self.top, self.mass, self.log_prob, self.entropy = (zeros(rows) for _ in range(4))
+
+    @kernel
+    def prepare(self, outputs: Array, legal: Array, rows: int) -> None:
+        for choice in range(len(self.p)):
+            for row in range(rows):
+                allowed = legal.shape[1] == 0 or legal[row, choice]
+                self.log_p[choice, row] = outputs[row, choice] if allowed else f32(MASKED_LOGIT)
+        fill(self.entropy, 0)
+        for branch in range(len(self.branch_entropy)):
+            first, end = self.starts[branch], self.starts[branch + 1]
+            self._softmax(self.p[first:end], self.log_p[first:end], self.branch_entropy[branch, :rows])
+            for row in range(rows):
+                self.entropy[row] += self.branch_entropy[branch, row]
+
+    def _softmax(self, p: Array, log_p: Array, entropy: Array) -> None:
+        top, mass = self.top, self.mass
+        for row in range(len(entropy)):
+            top[row], mass[row], entropy[row] = f32(MASKED_LOGIT), 0, 0
+        for choice in range(len(p)):
+            for row in range(len(entropy)):
+                top[row] = log_p[choice, row] if log_p[choice, row] > top[row] else top[row]
+        for choice in range(len(p)):
+            for row in range(len(entropy)):
+                log_p[choice, row] = logit = log_p[choice, row] - top[row]
+                p[choice, row] = f32(0) if logit < f32(LEAST_LOGIT) else exp(logit)
+                mass[row] += p[choice, row]
+        for row in range(len(entropy)):
+            top[row] = log(mass[row])
+        for choice in range(len(p)):
+            for row in range(len(entropy)):
+                p[choice, row] /= mass[row]
+                log_p[choice, row] -= top[row]
+                entropy[row] -= p[choice, row] * log_p[choice, row]
+
+    def score(self, actions: Array, rows: int) -> None:
+        for row in range(rows):
+            self.log_prob[row] = 0
+            for branch in range(actions.shape[1]):
+                self.log_prob[row] += self.log_p[self.starts[branch] + actions[row, branch], row]
+
+    def differentiate(self, actions: Array, by_log_prob: Array, by_entropy: float, gradient: Array, rows: int) -> None:
+        for branch in range(actions.shape[1]):
+            first = self.starts[branch]
+            for choice in range(first, self.starts[branch + 1]):
+                p, log_p, entropy = self.p[choice], self.log_p[choice], self.branch_entropy[branch]
+                for row in range(rows):
+                    pull = by_log_prob[row] + by_entropy * (log_p[row] + entropy[row])
+                    gradient[row, choice] = -p[row] * pull
+            for row in range(rows):
+                gradient[row, first + actions[row, branch]] += by_log_prob[row]
+
+
+@compiled
+class Gaussian:
+    """The outputs are the means. The deviations are parameters of their own, the same in every state."""
+
+    log_std: Array
+    log_std_gradient: Array
+    mean: Array
+    log_prob: Array
+    entropy: Array
+
+    def __init__(self, parameters: Parameters, rows: int) -> None:
+        self.log_std, self.log_std_gradient = parameters.named["log_std"][0], parameters.named_gradient["log_std"][0]
+        self.mean, self.log_prob, self.entropy = zeros((len(self.log_std), rows)), zeros(rows), zeros(rows)
+
+    def prepare(self, outputs: Array, legal: Array, rows: int) -> None:
+        fill(self.entropy[:rows], total(self.log_std) + f32(len(self.log_std) * (0.5 + HALF_LOG_TWO_PI)))
+        for i in range(len(self.log_std)):
+            for row in range(rows):
+                self.mean[i, row] = outputs[row, i]
+
+    def score(self, actions: Array, rows: int) -> None:
+        fill(self.log_prob[:rows], -total(self.log_std) - f32(len(self.log_std) * HALF_LOG_TWO_PI))
+        for i in range(len(self.log_std)):
+            inverse_std = exp(-self.log_std[i])
+            for row in range(rows):
+                z = (actions[row, i] - self.mean[i, row]) * inverse_std
+                self.log_prob[row] -= f32(0.5) * z * z
+
+    def differentiate(self, actions: Array, by_log_prob: Array, by_entropy: float, gradient: Array, rows: int) -> None:
+        """It also writes the gradient of the deviations."""
+        for i in range(len(self.log_std)):
+            inverse_std, by_log_std = exp(-self.log_std[i]), by_entropy * f32(rows)
+            for row in range(rows):
+                z = (actions[row, i] - self.mean[i, row]) * inverse_std
+                gradient[row, i] = by_log_prob[row] * z * inverse_std
+                by_log_std += by_log_prob[row] * (z * z - f32(1))
+            self.log_std_gradient[i] = by_log_std
+
+
+@compiled
+class SquashedGaussian:
+    """action = tanh(mean + std * noise), where the outputs are the means and then the logs of the deviations."""
+
+    noise: Array  # Standard normal. The caller fills it.
+    mean: Array
+    log_std: Array
+    action: Array
+    offset: Array
+    log_prob: Array
+
+    def __init__(self, size: int, rows: int) -> None:
+        self.noise, self.mean, self.log_std, self.action, self.offset = (zeros((size, rows)) for _ in range(5))
+        self.log_prob = zeros(rows)
+
+    @kernel
+    def sample(self, outputs: Array) -> None:
+        size, rows = self.action.shape
+        fill(self.log_prob, 0)
+        for i in range(size):
+            mean, log_std, noise, offset = self.mean[i], self.log_std[i], self.noise[i], self.offset[i]
+            for row in range(rows):
+                mean[row] = outputs[row, i]
+                log_std[row] = clip(outputs[row, size + i], f32(LOG_STD_RANGE[0]), f32(LOG_STD_RANGE[1]))
+            for row in range(rows):
+                offset[row] = exp(log_std[row]) * noise[row]
+            for row in range(rows):
+                self.action[i, row] = tanh(mean[row] + offset[row])
+            for row in range(rows):
+                # log(1 - tanh(u)^2), in a form that does not cancel when u is large.
+                u = abs(mean[row] + offset[row])
+                log_slope = f32(2) * (f32(math.log(2)) - u - log(f32(1) + exp(f32(-2) * u)))
+                density = f32(-0.5) * noise[row] * noise[row] - log_std[row] - f32(HALF_LOG_TWO_PI)
+                self.log_prob[row] += density - log_slope
+
+    def differentiate(self, by_action: Array, by_log_prob: float, gradient: Array) -> None:
+        """The gradient of sum(by_action * action) + by_log_prob * sum(log_prob), with the noise held fixed."""
+        size, rows = self.action.shape
+        for i in range(size):
+            for row in range(rows):
+                action = self.action[i, row]
+                by_mean = by_action[i, row] * (f32(1) - action * action) + by_log_prob * f32(2) * action
+                free = f32(LOG_STD_RANGE[0]) < self.log_std[i, row] < f32(LOG_STD_RANGE[1])
+                gradient[row, i] = by_mean
+                gradient[row, size + i] = by_mean * self.offset[i, row] - by_log_prob if free else f32(0)
