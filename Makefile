@@ -25,6 +25,7 @@ scores: $(VENV)/installed
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable '.[test]'
+	$(BIN)/python -m compileall -q rlrun
 	touch $@
 
 $(VENV)/linters: $(VENV)/installed

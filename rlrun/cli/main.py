@@ -1,6 +1,7 @@
 """The commands and their options. Each imports what it needs when it runs, so that --help is quick."""
 
 import contextlib
+import gc
 import json
 import logging
 import os
@@ -151,6 +152,7 @@ def _print_cause(cause: BaseException | None) -> None:
 def main() -> None:
     # rlrun does its own arithmetic, so the threads that OpenBLAS starts on import would only cost time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)  # Start-up makes many objects and little garbage.
     log = logging.getLogger("rlrun")
     log.addHandler(_ToStandardError())
     log.setLevel(logging.INFO)
@@ -173,4 +175,7 @@ def main() -> None:
             raise typer.Exit(128 + error.number) from None
 
     command.invoke = invoke  # type: ignore[assignment, method-assign]
-    command(prog_name="rlrun")
+    try:
+        command(prog_name="rlrun")
+    finally:
+        gc.freeze()  # Or the collector would walk every object on the way out.

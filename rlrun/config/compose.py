@@ -64,7 +64,7 @@ def _preset_name(values: Values, task: str, library: Library) -> str:
     name = str(values.get("tuned", RunSettings.tuned) or "none")
     if name != "auto":
         return name
-    name = f"{library.compose(_choices(values))[0]['algo']}/{task}"
+    name = f"{values.get('algo') or library.default_option('algo')}/{task}"
     return name if library.find("tuned", name) else "none"
 
 
@@ -82,7 +82,10 @@ def _why_unused(key: str, names: dict[str, str]) -> str | None:
     """Why the chosen options have no use for a key. A key that no option knows is refused."""
     section, _, rest = key.partition(".")
     name = "params" if rest.startswith("params.") else rest
-    chosen = section in GROUPS and name in ("", "name", *fields_of(settings_class(section, names[section])))
+    if section in GROUPS:
+        chosen = name in ("", "name", *fields_of(settings_class(section, names[section])))
+    else:
+        chosen = name in fields_of(SECTIONS[section]) if section in SECTIONS else key in fields_of(RunSettings)
     if not chosen and key not in known_keys():
         raise _unknown(key)
     if section in OPTIONAL_SECTIONS and section not in settings_class("algo", names["algo"]).uses:

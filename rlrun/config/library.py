@@ -65,6 +65,10 @@ class Library:
             raise BadInput(f"{group}={name}: there is no such file.")
         raise BadInput(f"Unknown option {group}={name}. {suggest(str(name), self.options(group))}")
 
+    def default_option(self, group: str) -> str:
+        """Read, not composed, since each composition takes a tenth of a second."""
+        return self.read(self.require("", PRIMARY))[group]
+
     def describe(self, group: str, name: str) -> str:
         """The file's first comment."""
         lines = self.require(group, name).read_text("utf-8-sig", "replace").splitlines()

@@ -6,7 +6,7 @@ call them. Kernels allocate nothing.
 """
 
 from rlrun.jit.arrays import Array, copy, f32, fill, zeros
-from rlrun.jit.parts import Saved, compiled, is_part, load_state, saved_state
+from rlrun.jit.parts import Saved, Spaced, compiled, is_part, load_state, saved_state
 from rlrun.jit.random import Random, derive_seed
 from rlrun.jit.routines import inline, kernel
 
@@ -14,6 +14,7 @@ __all__ = [
     "Array",
     "Random",
     "Saved",
+    "Spaced",
     "compiled",
     "copy",
     "derive_seed",

@@ -26,7 +26,7 @@ def zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:
 
 @native()
 def prefetch(builder: Any, array: Any, index: Any) -> None:
-    """Start loading `array.flat[index]`, so that the cache misses of a loop overlap. Any index is harmless."""
+    """Start loading what lies `index` items past the array's start, so that the cache misses of a loop overlap."""
     word, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
     signature = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
     hint = builder.module.declare_intrinsic("llvm.prefetch.p0", (), signature)

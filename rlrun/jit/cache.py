@@ -34,7 +34,7 @@ class Entry:
 
 def source_digest(module_name: str) -> str:
     """A hash of the code behind a module that is being imported."""
-    if module_name.partition(".")[0] == PACKAGE.name:
+    if module_name.partition(".")[0] in (PACKAGE.name, "abc"):  # The usual base class comes with Python.
         return PACKAGE_DIGEST
     module = sys.modules.get(module_name)
     if module is None or not (files := source_files(module)):

@@ -121,7 +121,7 @@ def numba_type(kind: Kind | None) -> Any:
         case str():
             return from_dtype(np.dtype(kind))
         case ArrayKind():
-            return types.Array(numba_type(kind.dtype), kind.ndim, "C")
+            return types.Array(numba_type(kind.dtype), kind.ndim, "A" if kind.spaced else "C")
     return Part(kind) if isinstance(kind, PartKind) else Sequence(kind)
 
 
@@ -248,6 +248,8 @@ def _get_attribute(context: Any, builder: Any, part: Part, this: Any, name: str)
     strides = [itemsize := WORD(np.dtype(kind.dtype).itemsize)]
     for length in shape[:0:-1]:
         strides.insert(0, builder.mul(strides[0], length))
+    if kind.spaced:
+        strides[0] = _constant(builder, this, part.kind.offsets[name] + 1 + kind.ndim)
     data = builder.inttoptr(address, array.data.type)
     context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=itemsize, meminfo=None)
     return array._getvalue()

@@ -29,10 +29,11 @@ C_TYPES: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class ArrayKind:
-    """A C-contiguous array. As a field it takes a word for its address and one for each length."""
+    """As a field, an array takes a word for its address, one for each length, and one for its rows' stride."""
 
     dtype: str
     ndim: int
+    spaced: bool = False  # Otherwise it is C-contiguous.
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,7 +49,7 @@ class PartKind:
         offsets, word = {}, 0
         for name, kind in self.fields:
             offsets[name] = word
-            word += 1 + kind.ndim if isinstance(kind, ArrayKind) else 1
+            word += 2 + kind.ndim if isinstance(kind, ArrayKind) else 1
         return offsets
 
     @cached_property

@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -14,6 +14,8 @@ from rlrun.jit.kinds import C_TYPES, SCALAR_KINDS, ArrayKind, Kind, PartKind, Se
 T = TypeVar("T")
 Saved = Annotated[T, "saved"]
 """Marks a field that a checkpoint holds: one that changes as a run goes on, and that the next step depends on."""
+Spaced = np.ndarray[Any, Any]
+"""Marks an array field whose rows are contiguous but may lie apart, such as a column of records."""
 
 
 @dataclass(frozen=True)
@@ -93,8 +95,9 @@ def _lay_out(part: Any) -> Layout:
             fields.append((name, SCALAR_KINDS[hint]))
             words.append(0)
         elif isinstance(value, np.ndarray):
-            fields.append((name, array_kind(value)))
-            words += value.ctypes.data, *value.shape
+            spaced = hint == Spaced
+            fields.append((name, replace(array_kind(value[:1] if spaced else value), spaced=spaced)))
+            words += value.ctypes.data, *value.shape, value.strides[0]
         elif is_part(value):
             fields.append((name, layout_of(value).kind))
             words.append(layout_of(value).address)

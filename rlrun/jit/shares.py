@@ -1,4 +1,4 @@
-"""One step down a tree of sums, in vector instructions. In scalar ones it takes three times as long."""
+"""One step down a tree of sums, in vector instructions."""
 
 from typing import Any
 
@@ -23,7 +23,9 @@ def pick_share(builder: Any, shares: Any, first: Any, prefixes: Any, index: Any)
         return builder.shuffle_vector(values, zero, ir.VectorType(ir.IntType(32), FAN)(lanes))
 
     def shifted(values: Any, places: int) -> Any:
-        return pick(values, [lane - places if lane >= places else FAN for lane in range(FAN)])
+        # A rotation times a mask. A true shift becomes vexpandpd, which on AMD chains each search to the one before.
+        rotated = pick(values, [(lane - places) % FAN for lane in range(FAN)])
+        return builder.fmul(rotated, vector([float(lane >= places) for lane in range(FAN)]))
 
     sizes = builder.load(builder.bitcast(builder.gep(shares, [first]), vector.as_pointer()), align=8)
     starts = shifted(sizes, 1)

@@ -6,6 +6,7 @@ import numpy as np
 
 from rlrun.contract import Batch
 from rlrun.jit import Array, Random, Saved, compiled, f32, zeros
+from rlrun.jit.arrays import prefetch
 from rlrun.jit.maths import exp, log
 from rlrun.jit.schedule import Schedule
 from rlrun.replay.segment_tree import SegmentTree
@@ -60,6 +61,7 @@ class Prioritized:
         self.tree.search(self.work, sample.rows)
         for i in range(len(sample.rows)):
             sample.weight[i] = self.tree.sums[sample.rows[i]]
+            prefetch(self.tree.minima, sample.rows[i])
         beta, log_smallest = f32(self.beta.at(step)), log(f32(self.tree.smallest()))
         for i in range(len(sample.rows)):
             sample.weight[i] = exp(beta * (log_smallest - log(sample.weight[i])))

@@ -3,9 +3,16 @@
 import numpy as np
 
 from rlrun.contract import Batch
-from rlrun.jit import Array, Saved, compiled, copy, fill, kernel, zeros
+from rlrun.jit import Array, Saved, Spaced, compiled, copy, fill, kernel, zeros
 
 TERMINATED = -1
+
+
+def _record_type(batch: Batch) -> np.dtype[np.void]:
+    columns = [
+        (name, getattr(batch, name).dtype, getattr(batch, name).shape[1:]) for name in ("action", "obs", "legal")
+    ]
+    return np.dtype([("link", np.int64), ("reward", np.float32), *columns], align=True)
 
 
 @compiled
@@ -21,11 +28,12 @@ class Ring:
     batch: Batch
     capacity: int
     added: Saved[int]
-    obs: Saved[Array]
-    legal: Saved[Array]
-    action: Saved[Array]
-    reward: Saved[Array]
-    link: Saved[Array]
+    # Columns of one array of records, so that drawing a row costs one cache miss instead of five.
+    obs: Saved[Spaced]
+    legal: Saved[Spaced]
+    action: Saved[Spaced]
+    reward: Saved[Spaced]
+    link: Saved[Spaced]
 
     edge_obs: Saved[Array]
     edge_legal: Saved[Array]
@@ -44,8 +52,10 @@ class Ring:
             return zeros((capacity, column.shape[1]), column.dtype)
 
         self.batch, self.capacity = batch, capacity
-        self.obs, self.legal, self.action = map(rows_like, (batch.obs, batch.legal, batch.action))
-        self.reward, self.link = zeros(capacity), zeros(capacity, np.int64)
+        records = zeros(capacity, _record_type(batch))
+        self.link, self.reward, self.action, self.obs, self.legal = (
+            records[name] for name in records.dtype.names or ()
+        )
         self.edge_obs, self.edge_legal, self.free_edges = (
             rows_like(batch.obs),
             rows_like(batch.legal),
@@ -59,7 +69,7 @@ class Ring:
     def bytes_needed(batch: Batch, capacity: int) -> int:
         seen = batch.obs[0].nbytes + batch.legal[0].nbytes
         edges = min(capacity, capacity // batch.max_steps + batch.size)
-        return (capacity + batch.size) * (seen + batch.action[0].nbytes + 12) + edges * (seen + 8)
+        return (capacity + batch.size) * _record_type(batch).itemsize + edges * (seen + 8)
 
     @property
     def rows_in_use(self) -> dict[str, int]:

@@ -96,9 +96,10 @@ class Replay:
         self.sampler.draw(sample, ring.size(), ring.batch.steps)
         # Short loops keep many cache misses in flight.
         for i in range(len(sample.rows)):
+            prefetch(ring.link[sample.rows[i] :], 0)
+            prefetch(ring.obs[sample.rows[i]], 0)
+        for i in range(len(sample.rows)):
             row = sample.rows[i]
-            prefetch(ring.obs, row * ring.obs.shape[1])
-            prefetch(ring.action, row * ring.action.shape[1])
             self.links[i], sample.reward[i], sample.discount[i] = ring.link[row], ring.reward[row], self.gamma
         for _ in range(1, self.n_step):
             for i in range(len(sample.rows)):
@@ -108,7 +109,7 @@ class Replay:
                     sample.discount[i] *= self.gamma
                     self.links[i] = ring.link[row]
         for i in range(len(sample.rows)):
-            prefetch(ring.obs, self.links[i] * ring.obs.shape[1])
+            prefetch(ring.obs[max(self.links[i], 0)], 0)
         for i in range(len(sample.rows)):
             row, link = sample.rows[i], self.links[i]
             sample.reward[i] *= self.reward_scale[0]
