@@ -18,6 +18,7 @@ from rlrun.runs.tables import read_table
 from rlrun.settings import build
 from rlrun.training import launch
 from rlrun.training.evaluation import evaluate
+from rlrun.training.listeners import Listener as Listener
 from rlrun.training.manifest import changed_inputs, origin_of
 from rlrun.training.policy import Policy
 

@@ -16,7 +16,7 @@ from rich.text import Text
 
 from rlrun.jit.linker import working_seconds
 from rlrun.report.table import plain, score_text
-from rlrun.training.listeners import Listener
+from rlrun.training.listeners import Listener, Start
 
 WIDTH, SPARK_WIDTH, BARS = 78, 50, "▁▂▃▄▅▆▇█"
 FRAME_SECONDS, LINE_SECONDS = 0.2, 10.0
@@ -52,7 +52,8 @@ class Screen(Listener):
         self.evaluation = "none yet"
         self.shown_at = 0.0
 
-    def on_start(self, config: Mapping[str, Any], step: int) -> None:
+    def on_start(self, start: Start) -> None:
+        config, step = start.config, start.step
         self.title = f"{config['algo']['name']} on {config['task']}, seed {config['seed']}"
         self.budget, self.step, self.first_step = config["steps"], step, step
         self.began = self.shown_at = working_seconds()
@@ -86,9 +87,9 @@ class Screen(Listener):
 
 
 class PlainLines(Screen):
-    def on_start(self, config: Mapping[str, Any], step: int) -> None:
-        super().on_start(config, step)
-        print(plain(f"{self.title}: from step {step:,}").plain, file=sys.stderr, flush=True)
+    def on_start(self, start: Start) -> None:
+        super().on_start(start)
+        print(plain(f"{self.title}: from step {start.step:,}").plain, file=sys.stderr, flush=True)
 
     def on_progress(self, step: int, seconds: float) -> None:
         super().on_progress(step, seconds)
@@ -109,8 +110,8 @@ class Dashboard(Screen):
         super().__init__()
         self.live = Live(console=console, auto_refresh=False)
 
-    def on_start(self, config: Mapping[str, Any], step: int) -> None:
-        super().on_start(config, step)
+    def on_start(self, start: Start) -> None:
+        super().on_start(start)
         self.live.update(self.render())
         self.live.start(refresh=True)
 

@@ -36,6 +36,7 @@ class RunSettings:
     schedule_steps: int | None = setting(None, "The steps that schedules span. null is `steps`.", least=1)
     threads: int | Literal["auto"] = setting("auto", "The most threads that the run may use.", least=1, most=4096)
     output: str | None = setting(None, "The run's directory. null is a new one under outputs/.")
+    listeners: list[str] = setting([], "Subclasses of rlrun.Listener, each as path/file.py:Name or module:Name.")
     tuned: str = setting("auto", "A preset in conf/tuned, as ALGO/TASK. auto picks it, and none leaves it out.")
     experiment: str | None = setting(None, "A name in experiments/, or a path to a YAML file of settings.")
 
@@ -56,6 +57,7 @@ class EvalSettings:
 
 @dataclass
 class RecordSettings:
+    tensorboard: bool = setting(False, "Also log metrics and evaluations to tensorboard/ in the run's directory.")
     trajectories: Literal["auto", "all", "none"] = setting(
         "auto", "auto keeps evenly spaced episodes if all would pass 1 GiB."
     )

@@ -18,6 +18,7 @@ from rlrun.stages.encoders import ObservationStatistics, Standardized, encoder_f
 from rlrun.stages.episodes import EpisodeLog
 from rlrun.stages.reward_scale import RewardScale
 from rlrun.stages.trajectories import TrajectoryLog, row_bytes
+from rlrun.training.listeners import listeners_of
 
 AUTO_TRAJECTORY_BYTES = 2**30
 PROCESS_BYTES = 2**28
@@ -44,6 +45,7 @@ class Plan:
         self.task = task = config.env.open(config.run.task, origin)
         self.input_hashes = config.input_hashes(origin)
         _check_actions(config, task.spaces)
+        self.listeners = listeners_of(config, origin)
         width = config.env.num_envs
         self.needs = [
             Need("env.num_envs", Batch.bytes_needed(task.spaces, width) + 2 * width * row_bytes(task.spaces), 0.3)

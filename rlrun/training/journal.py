@@ -27,7 +27,7 @@ class Progress:
     seconds: float = 0.0
     measured_at: int = 0
     evaluated_at: int = 0
-    stopped_with_budget: int | None = None  # `steps` when stop.score ended the run. Another budget lets it go on.
+    stopped_with_budget: int | None = None  # `steps` when a listener ended the run. Another budget lets it go on.
     episodes: int = 0
     longest_episode: int = 0
     recent_episodes: int = 0  # Since the last row of metrics.
@@ -91,10 +91,10 @@ class Journal:
             log.warning("This run cannot be reproduced exactly: %s.", reason)
             self.update_manifest(exact=False, inexact_reason=reason)
 
-    def collect(self) -> None:
-        """Empty the stages' buffers, so that the loop can go on."""
-        if self.parts.episodes.count:
-            rows, progress = self.parts.episodes.drain(), self.progress
+    def collect(self) -> dict[str, Array] | None:
+        """Empty the stages' buffers, so that the loop can go on. Returns the episodes that have ended, if any."""
+        rows, progress = self.parts.episodes.drain() if self.parts.episodes.count else None, self.progress
+        if rows:
             progress.recent_episodes += len(rows["step"])
             progress.longest_episode = max(progress.longest_episode, int(rows["episode_length"].max()))
             progress.recent_length += int(rows["episode_length"].sum())
@@ -103,6 +103,7 @@ class Journal:
             self.tables["episodes"].append(rows)
         if self.parts.trajectories.count >= self.parts.trajectories.limit:
             self._write_trajectories()
+        return rows
 
     def _write_trajectories(self) -> None:
         self.tables["trajectories"].write(trajectory_columns(self.parts.trajectories.drain(), self.parts.batch.spaces))

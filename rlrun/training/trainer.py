@@ -10,7 +10,7 @@ from rlrun.runs import checkpoints
 from rlrun.training.assembly import Plan
 from rlrun.training.evaluation import evaluate
 from rlrun.training.journal import Journal
-from rlrun.training.listeners import Listener
+from rlrun.training.listeners import Listener, Start
 from rlrun.training.loop import Alarm, run_slice
 from rlrun.training.signals import StopRequest
 
@@ -29,7 +29,8 @@ def _next_multiple(every: int, after: int) -> int:
 
 class Trainer:
     def __init__(self, plan: Plan, journal: Journal, listeners: Sequence[Listener], stop: StopRequest) -> None:
-        self.plan, self.config, self.journal, self.listeners, self.stop = plan, plan.config, journal, listeners, stop
+        self.plan, self.config, self.journal, self.stop = plan, plan.config, journal, stop
+        self.listeners = [*plan.listeners, *listeners]
         self.parts, self.progress, self.batch = journal.parts, journal.progress, journal.parts.batch
         self.metrics_every, self.eval_every = int(self.config.record.metrics_every), int(self.config.eval.every)
         self.began = working_seconds() - self.progress.seconds
@@ -79,7 +80,7 @@ class Trainer:
             self.journal.mark_inexact("the task did not repeat its open episodes on a resume, so new ones were started")
             pool.start()
         for listener in self.listeners:
-            listener.on_start(tree, self.batch.steps)
+            listener.on_start(Start(self.journal.root, tree, self.batch.steps))
 
     def _train(self) -> None:
         parts, budget = self.parts, self.plan.last_step
@@ -97,7 +98,9 @@ class Trainer:
                     self._checkpoint()
                 until = int(min(budget, self._metrics_due(), self._evaluation_due()))
                 run_slice(parts.pool, parts.stages, parts.learner, until, alarm)
-                self.journal.collect()
+                if episodes := self.journal.collect():
+                    for listener in self.listeners:
+                        listener.on_episodes(episodes)
                 self._between_slices()
 
     def _metrics_due(self) -> int:
@@ -116,8 +119,11 @@ class Trainer:
 
     def _measure(self) -> None:
         row = self.journal.record_metrics()
-        for listener in self.listeners:
-            listener.on_metrics(row)
+        self._finish_if([listener.on_metrics(row) for listener in self.listeners])
+
+    def _finish_if(self, answers: list[bool | None]) -> None:
+        if any(answers):
+            self.progress.stopped_with_budget = self.plan.last_step
 
     def _evaluate(self, final: bool) -> float:
         config, policy = self.config, self.parts.policy()
@@ -128,16 +134,15 @@ class Trainer:
             longest_episode=self.progress.longest_episode,
         )  # fmt: skip
         score = self.journal.record_evaluation(episodes, policy, final)
-        if not final and config.stop.score is not None and score >= config.stop.score:
-            self.progress.stopped_with_budget = self.plan.last_step
-        for listener in self.listeners:
-            listener.on_evaluation(self.batch.steps, score, final)
+        self._finish_if([listener.on_evaluation(self.batch.steps, score, final) for listener in self.listeners])
         return score
 
     def _checkpoint(self) -> None:
         self.journal.mark_inexact(self.parts.learner.why_inexact())
         began = working_seconds()
         self.journal.checkpoint()
+        for listener in self.listeners:
+            listener.on_checkpoint(self.batch.steps)
         pause = max(self.config.checkpoint.seconds, (working_seconds() - began) * (1 / CHECKPOINT_SHARE - 1))
         self.checkpoint_due = working_seconds() - self.began + pause
 

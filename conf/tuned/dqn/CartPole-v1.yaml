@@ -19,4 +19,4 @@ normalize:
   obs: true
 replay:
   capacity: 50000
-  name: uniform
+  name: prioritized
