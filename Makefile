@@ -20,6 +20,7 @@ bench: $(VENV)/installed .venv-peers/installed
 	$(BIN)/python -m benchmarks.speed --peers .venv-peers $(ONLY)
 
 scores: $(VENV)/installed
+	$(BIN)/python -m pip install --quiet --editable '.[box2d]'
 	$(BIN)/python -m benchmarks.scores $(ONLY)
 
 $(VENV)/installed: pyproject.toml
@@ -35,4 +36,6 @@ $(VENV)/linters: $(VENV)/installed
 .venv-peers/installed: benchmarks/peers.txt
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/python -m pip install --quiet --requirement $<
+	micromamba create --quiet --yes --prefix $(CURDIR)/.venv-peers/blas --channel conda-forge 'libopenblas>=0.3.30'
+	ln -sf libopenblas.so.0 .venv-peers/blas/lib/libblas.so
 	touch $@

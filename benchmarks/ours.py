@@ -19,18 +19,26 @@ from rlrun.replay.store import Replay
 from rlrun.stages.encoders import Plain
 
 
-def dqn(work: workloads.DQNWorkload) -> float:
-    """Through the Python interface, with metrics and episodes recorded as in any run."""
-    algo = ("train_every", "updates", "learning_starts", "target_every")
+def training(work: workloads.Replaying | workloads.PPO) -> float:
+    """Through the Python interface, with metrics, episodes and checkpoints written as in any run."""
+    if isinstance(work, workloads.PPO):
+        names, steps = ("rollout", "epochs", "batch_size"), work.steps
+        own = ["algo=ppo", f"env.num_envs={work.num_envs}", f"net.activation={work.activation}"]
+        updates = steps * work.epochs // work.batch_size
+    else:
+        names = "batch_size", "train_every", "updates", "learning_starts", "target_every"
+        own = [f"algo={work.algo}", f"net.hidden=[{work.width},{work.width}]", f"replay.capacity={work.capacity}"]
+        own += ["algo.double=false", "algo.n_step=1"] if work.algo == "dqn" else []
+        steps = work.steps - work.learning_starts
+        updates = steps // work.train_every * work.updates
     with tempfile.TemporaryDirectory() as folder:
         run = rlrun.train(
-            *("algo=dqn", "tuned=none", "threads=1", "eval.episodes=0", "record.trajectories=none", f"output={folder}"),
-            *(f"steps={work.steps}", f"net.hidden=[{work.width},{work.width}]", f"replay.capacity={work.capacity}"),
-            *("algo.batch_size=64", "algo.double=false", "algo.dueling=false", "algo.n_step=1", "normalize.obs=false"),
-            *(f"algo.{name}={getattr(work, name)}" for name in algo),
+            *("tuned=none", "threads=1", "eval.episodes=0", "record.trajectories=none", f"output={folder}"),
+            *("normalize.obs=false", "normalize.reward=false", f"task={work.task}", f"steps={work.steps}", *own),
+            *(f"algo.{name}={getattr(work, name)}" for name in names),
         )
-        assert run.metrics.updates.iloc[-1] == (work.steps - work.learning_starts) // work.train_every * work.updates
-    return (work.steps - work.learning_starts) / run.manifest["seconds"]
+        assert run.metrics.updates.iloc[-1] == updates
+    return steps / run.manifest["seconds"]
 
 
 @kernel
@@ -90,7 +98,7 @@ def prioritized_replay() -> float:
 
 if __name__ == "__main__":
     name = sys.argv[1]
-    if name in workloads.DQN:
-        print(dqn(workloads.DQN[name]))
+    if name in workloads.TRAINING:
+        print(training(workloads.TRAINING[name]))
     else:
         print(stepping(workloads.STEPPING[name]) if name in workloads.STEPPING else prioritized_replay())

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from pathlib import Path
 
 from benchmarks import workloads
 
@@ -15,7 +16,7 @@ def seconds_for(function, *arguments) -> float:
     return time.perf_counter() - began
 
 
-def rejax_dqn(work: workloads.DQNWorkload) -> float:
+def rejax_dqn(work: workloads.Replaying) -> float:
     import flax.linen
     import jax
     import rejax
@@ -33,7 +34,7 @@ def rejax_dqn(work: workloads.DQNWorkload) -> float:
         skip_initial_evaluation=True,
         num_envs=work.train_every,
         num_epochs=work.updates,
-        batch_size=64,
+        batch_size=work.batch_size,
         fill_buffer=work.learning_starts,
         buffer_size=work.capacity,
         target_update_freq=work.target_every,
@@ -44,6 +45,61 @@ def rejax_dqn(work: workloads.DQNWorkload) -> float:
     network = policy(hidden_layer_sizes=(work.width, work.width), action_dim=2, activation=flax.linen.relu)
     agent = agent.replace(agent=network, eval_callback=lambda *_: ())
     return (work.steps - work.learning_starts) / seconds_for(lambda key: agent.train(key)[0], jax.random.PRNGKey(0))
+
+
+def rejax_ppo(work: workloads.PPO) -> float:
+    import jax
+    import rejax
+
+    agent = rejax.PPO.create(
+        env=work.task,
+        total_timesteps=work.steps,
+        eval_freq=work.steps,
+        skip_initial_evaluation=True,
+        agent_kwargs={"activation": work.activation},
+        num_envs=work.num_envs,
+        num_steps=work.rollout,
+        num_epochs=work.epochs,
+        num_minibatches=work.num_envs * work.rollout // work.batch_size,
+        max_grad_norm=0.5,
+    ).replace(eval_callback=lambda *_: ())
+    return work.steps / seconds_for(lambda key: agent.train(key)[0], jax.random.PRNGKey(0))
+
+
+PENDULUM_HEADER = """
+#include <rl_tools/rl/environments/pendulum/operations_cpu.h>
+namespace pendulum = rl_tools::rl::environments::pendulum;
+template <typename T, typename TI>
+using ENVIRONMENT_FACTORY = rl_tools::rl::environments::Pendulum<
+    pendulum::Specification<T, TI, pendulum::DefaultParameters<T>>>;
+"""
+
+
+def rltools_rate(name: str, work: workloads.Replaying | workloads.PPO) -> float:
+    """With its own Pendulum in C++."""
+    import rltools
+
+    header = Path(sys.prefix, "pendulum", "environment.h")
+    if not header.exists():
+        header.parent.mkdir()
+        header.write_text(PENDULUM_HEADER)
+    if isinstance(work, workloads.PPO):
+        algorithm, steps = rltools.PPO, work.steps
+        settings = {"STEP_LIMIT": work.rollouts, "N_ENVIRONMENTS": work.num_envs, "N_EPOCHS": work.epochs}
+        settings |= {"ON_POLICY_RUNNER_STEPS_PER_ENV": work.rollout, "BATCH_SIZE": work.batch_size}
+    else:
+        algorithm, steps = getattr(rltools, work.algo.upper()), work.steps - work.learning_starts
+        settings = {"STEP_LIMIT": work.steps, "N_WARMUP_STEPS": work.learning_starts}
+        for role in "ACTOR", "CRITIC":
+            settings |= {f"{role}_HIDDEN_DIM": work.width, f"{role}_BATCH_SIZE": work.batch_size}
+    task = {"path": str(header.parent), "action_dim": 1, "observation_dim": 3}
+    module = algorithm(
+        task, enable_evaluation=False, interface_name=name.replace("-", "_"), EPISODE_STEP_LIMIT=200, **settings
+    )
+    state, began = module.State(0), time.perf_counter()
+    while not state.step():
+        pass
+    return steps / (time.perf_counter() - began)
 
 
 def gymnax_stepping(task: str) -> float:
@@ -81,7 +137,8 @@ def tianshou_tree() -> float:
 
 if __name__ == "__main__":
     name = sys.argv[1]
-    if name in workloads.DQN:
-        print(rejax_dqn(workloads.DQN[name]))
+    if work := workloads.TRAINING.get(name):
+        rejax_rate = rejax_ppo if isinstance(work, workloads.PPO) else rejax_dqn
+        print(f"\n{rltools_rate(name, work) if work.task == 'Pendulum-v1' else rejax_rate(work)}")
     else:
         print(gymnax_stepping(workloads.STEPPING[name]) if name in workloads.STEPPING else tianshou_tree())

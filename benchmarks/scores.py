@@ -9,6 +9,7 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 
 import rlrun
+from rlrun.envs.tasks import TASKS
 from rlrun.report.statistics import interquartile_mean
 
 SEEDS = range(10)  # The presets were tuned on seeds from 1,000 up.
@@ -20,13 +21,29 @@ ZOO = {
     "qrdqn/CartPole-v1": (500, 50_000),
     "qrdqn/Acrobot-v1": (-69.1, 100_000),
     "qrdqn/MountainCar-v0": (-106.0, 120_000),
+    "a2c/CartPole-v1": (500, 500_000),
+    "a2c/Acrobot-v1": (-83.4, 500_000),
+    "a2c/MountainCar-v0": (-111.3, 1_000_000),
+    "a2c/Pendulum-v1": (-163.0, 1_000_000),
+    "a2c/MountainCarContinuous-v0": (91.2, 100_000),
+    "ppo/CartPole-v1": (500, 100_000),
+    "ppo/Acrobot-v1": (-73.5, 1_000_000),
+    "ppo/MountainCar-v0": (-110.4, 1_000_000),
+    "ppo/Pendulum-v1": (-172.2, 100_000),
+    "ppo/MountainCarContinuous-v0": (88.3, 20_000),
+    "ppo/LunarLander-v3": (242.1, 1_000_000),  # The Zoo's is of v2.
+    "sac/Pendulum-v1": (-157.0, 20_000),
+    "sac/MountainCarContinuous-v0": (94.7, 50_000),
+    "td3/Pendulum-v1": (-151.9, 20_000),
+    "td3/MountainCarContinuous-v0": (93.5, 300_000),
 }
 
 
 def score(cell: str, seed: int) -> float:
     algo, task = cell.split("/")
     with tempfile.TemporaryDirectory() as folder:
-        run = rlrun.train(f"algo={algo}", f"task={task}", f"seed={seed}", "eval.episodes=0", f"output={folder}")
+        pool = "env=batched" if task in TASKS else "env=gym"
+        run = rlrun.train(f"algo={algo}", f"task={task}", pool, f"seed={seed}", "eval.episodes=0", f"output={folder}")
         assert run.manifest["steps"] <= ZOO[cell][1]
         return run.evaluate("env=gym", episodes=100).mean()
 

@@ -16,6 +16,11 @@ ROOT = Path(__file__).parents[1]
 PEERS_AND_TARGETS = {
     "dqn-small": ("rejax", 2.0),
     "dqn-wide": ("rejax", 1.3),
+    "ppo-cartpole": ("rejax", 2.3),
+    "ppo-pendulum": ("RLtools", 1.3),
+    "sac-small": ("RLtools", 1.3),
+    "td3-small": ("RLtools", 1.3),
+    "sac-wide": ("RLtools", 1.15),
     "step-cartpole": ("gymnax", 2.0),
     "step-acrobot": ("gymnax", 2.0),
     "step-pendulum": ("gymnax", 2.0),
@@ -25,7 +30,17 @@ PEERS_AND_TARGETS = {
 
 
 def rate(python: Path | str, module: str, name: str) -> float:
-    environment = os.environ | {"JAX_PLATFORMS": "cpu"}
+    environment = os.environ
+    if module == "peers":
+        # RLtools is many times slower without a current OpenBLAS, which OPENBLAS_CORETYPE would hold back.
+        blas = str(Path(python).parents[1] / "blas/lib")
+        environment = {key: value for key, value in os.environ.items() if not key.startswith("OPENBLAS_")}
+        environment |= {
+            "LIBRARY_PATH": blas,
+            "LD_LIBRARY_PATH": blas,
+            "JAX_PLATFORMS": "cpu",
+            "PYTHONWARNINGS": "ignore",
+        }
     output = subprocess.check_output([python, "-m", f"benchmarks.{module}", name], cwd=ROOT, env=environment, text=True)
     return float(output.split()[-1])
 

@@ -4,21 +4,46 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class DQNWorkload:
-    """Plain DQN on CartPole, with batches of 64."""
+class Replaying:
+    """One environment, and two hidden layers of ReLU. DQN is the plain one."""
 
+    algo: str
+    task: str
     width: int
-    train_every: int
-    updates: int
+    batch_size: int
     steps: int
-    learning_starts: int = 1024
+    learning_starts: int
+    target_every: int
+    train_every: int = 1
+    updates: int = 1
     capacity: int = 50_000
-    target_every: int = 512
 
 
-DQN = {
-    "dqn-small": DQNWorkload(width=64, train_every=1, updates=1, steps=51_200),
-    "dqn-wide": DQNWorkload(width=256, train_every=256, updates=128, steps=25_600),
+@dataclass(frozen=True)
+class PPO:
+    """A separate actor and critic, each with two hidden layers of 64."""
+
+    task: str
+    activation: str
+    num_envs: int
+    rollout: int
+    epochs: int
+    batch_size: int
+    rollouts: int
+
+    @property
+    def steps(self) -> int:
+        return self.rollouts * self.rollout * self.num_envs
+
+
+TRAINING = {
+    "dqn-small": Replaying("dqn", "CartPole-v1", 64, 64, 51_200, 1024, 512),
+    "dqn-wide": Replaying("dqn", "CartPole-v1", 256, 64, 25_600, 1024, 512, train_every=256, updates=128),
+    "ppo-cartpole": PPO("CartPole-v1", "tanh", num_envs=64, rollout=128, epochs=4, batch_size=512, rollouts=100),
+    "ppo-pendulum": PPO("Pendulum-v1", "relu", num_envs=4, rollout=1024, epochs=2, batch_size=256, rollouts=300),
+    "sac-small": Replaying("sac", "Pendulum-v1", 64, 100, 10_000, 100, 1),
+    "td3-small": Replaying("td3", "Pendulum-v1", 64, 100, 10_000, 100, 2),
+    "sac-wide": Replaying("sac", "Pendulum-v1", 256, 256, 756, 256, 1),
 }
 STEPPING = {
     "step-cartpole": "CartPole-v1",
