@@ -152,6 +152,7 @@ def _print_cause(cause: BaseException | None) -> None:
 def main() -> None:
     # rlrun does its own arithmetic, so the threads that OpenBLAS starts on import would only cost time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own holds on to tens of megabytes.
     gc.set_threshold(100_000)  # Start-up makes many objects and little garbage.
     log = logging.getLogger("rlrun")
     log.addHandler(_ToStandardError())

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rlrun.jit.arrays import Array, zeros
+from rlrun.jit.arrays import Array, fill, zeros
 from rlrun.jit.host import LANES
 from rlrun.jit.parts import compiled
 from rlrun.jit.routines import kernel
@@ -35,6 +35,10 @@ def _is_padded(array: Array) -> bool:
     return array.strides[1] == 4 and array.strides[0] % (4 * PADDING) == 0
 
 
+def _with_padding(array: Array) -> Array:
+    return np.lib.stride_tricks.as_strided(array, (len(array), array.strides[0] // 4))
+
+
 @compiled
 class Product:
     """c = start + a @ b, then either ReLU or zero wherever `gate` is not positive.
@@ -60,13 +64,27 @@ class Product:
     gate: int
     floor: np.float32
     by_dots: bool
+    # The first `live` of `terms` are summed. `refresh` leaves out the columns of `sparse_a` that are all zero.
+    terms: Array
+    terms_address: int
+    live: int
+    sparse_a: Array
+    used: Array
     # The tile reads along b's rows. Where b is a transpose, `refresh` copies it from here.
     original: Array
     transposed: Array
 
     def __init__(
-        self, a: Array, b: Array, c: Array, start: Array | None = None, relu: bool = False, gate: Array | None = None
+        self,
+        a: Array,
+        b: Array,
+        c: Array,
+        start: Array | None = None,
+        relu: bool = False,
+        gate: Array | None = None,
+        sparse: bool = False,
     ) -> None:
+        """`sparse` is for an `a` that is a `matrix` in which whole columns are often zero, as dead ReLU units make them."""
         self.rows, (self.depth, self.columns) = len(a), b.shape
         start = matrix(1, self.columns)[0] if start is None else start
         fits = a.shape[1] == self.depth and c.shape == (len(a), self.columns) and start.shape[-1] == self.columns
@@ -77,9 +95,12 @@ class Product:
         self.by_dots = not _is_padded(b) and _is_padded(a) and self.columns <= NARROW and not relu and gate is None
         self.original = self.transposed = zeros((0, 0))
         if not (_is_padded(b) or self.by_dots):
-            self.original = np.lib.stride_tricks.as_strided(b.T, (self.columns, b.strides[1] // 4))
+            self.original = _with_padding(b.T)
             # The extra padding keeps a column's cache lines from all falling into the same few sets.
             self.transposed = b = zeros((padded(self.depth), padded(self.columns) + PADDING))
+        self.terms, self.live, self.used = np.arange(self.depth), self.depth, zeros(padded(self.depth), np.uint32)
+        self.terms_address = self.terms.ctypes.data
+        self.sparse_a = _with_padding(a).view(np.uint32) if sparse else zeros((0, 0), np.uint32)
         self.operands = a, b, c, start, gate  # Keeps their memory alive.
         self.a, self.b, self.c, self.start = (array.ctypes.data for array in (a, b, c, start))
         (self.a_row, self.a_term), (self.b_term, self.b_column), self.c_row = a.strides, b.strides, c.strides[0]
@@ -89,7 +110,9 @@ class Product:
 
     @kernel
     def refresh(self) -> None:
-        """Call this after b changes and before `run`."""
+        """Call this before `run`, if b is a transpose or a is sparse."""
+        if len(self.sparse_a):
+            self._find_live_terms()
         original, transposed = self.original, self.transposed
         whole = len(original) - len(original) % LANES
         for row in range(0, whole, LANES):
@@ -100,6 +123,17 @@ class Product:
             for column in range(self.depth):
                 transposed[column, row] = original[row, column]
 
+    def _find_live_terms(self) -> None:
+        used, live = self.used, 0
+        fill(used, 0)
+        for row in range(len(self.sparse_a)):
+            for term in range(len(used)):
+                used[term] |= self.sparse_a[row, term]
+        for term in range(self.depth):
+            self.terms[live] = term
+            live += used[term] != 0
+        self.live = max(live, 1)
+
     @kernel
     def run(self, first_row: int, end_row: int) -> None:
         if self.by_dots:
@@ -108,8 +142,8 @@ class Product:
                     dots(self, row, end_row - 1, column)
             return
         vectors = (self.columns + LANES - 1) // LANES
-        for term in range(0, self.depth, DEPTH_BLOCK):
-            terms = min(DEPTH_BLOCK, self.depth - term)
+        for term in range(0, self.live, DEPTH_BLOCK):
+            terms = min(DEPTH_BLOCK, self.live - term)
             for vector in range(0, vectors, VECTORS):
                 width = min(VECTORS, vectors - vector)
                 for row in range(first_row, end_row, ROWS):

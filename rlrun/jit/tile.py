@@ -70,17 +70,17 @@ class _Emitter:
 
 @native()
 def tile(builder: Any, product: Any, row: Any, rows: Any, column: Any, vectors: Any, first: Any, depth: Any) -> None:
-    """Sum `depth` terms from `first` on, for a block of c that is `rows` by `vectors`, in registers.
+    """Sum `depth` of the live terms from `first` on, for a block of c that is `rows` by `vectors`, in registers.
 
     Each element is one chain of multiply-adds in the terms' order, so the block's shape never changes a result.
     """
     emit = _Emitter(builder)
     a_row, a_term, b_term, c_row = product.a_row, product.a_term, product.b_term, product.c_row
-    a = emit.offset(emit.offset(product.a, row, a_row), first, a_term)
-    b = emit.offset(emit.offset(product.b, first, b_term), column)
+    a, b = emit.offset(product.a, row, a_row), emit.offset(product.b, column)
+    terms = emit.offset(product.terms_address, first, 8)
     c = emit.offset(emit.offset(product.c, row, c_row), column)
     opens = builder.icmp_signed("==", first, I64(0))
-    closes = builder.icmp_signed("==", builder.add(first, depth), product.depth)
+    closes = builder.icmp_signed("==", builder.add(first, depth), product.live)
     start = builder.select(opens, emit.offset(emit.offset(product.start, row, product.start_row), column), c)
     start_row = builder.select(opens, product.start_row, c_row)
     floor = emit.splat(builder.select(closes, product.floor, FLOAT(float("-inf"))))
@@ -91,7 +91,8 @@ def tile(builder: Any, product: Any, row: Any, rows: Any, column: Any, vectors: 
         def cells(corner: Any, stride: Any) -> list[Any]:
             return [emit.offset(emit.offset(corner, i, stride), j * LANES) for i in range(height) for j in range(width)]
 
-        def add_term(k: Any, sums: list[Any]) -> list[Any]:
+        def add_term(index: Any, sums: list[Any]) -> list[Any]:
+            k = emit.load(emit.offset(terms, index, 8), I64)
             right = [emit.load(emit.offset(emit.offset(b, k, b_term), j * LANES)) for j in range(width)]
             results = []
             for i in range(height):

@@ -44,7 +44,7 @@ class Layer(Protocol):
     def forward(self, first: int, end: int) -> None: ...
 
     def prepare(self) -> None:
-        """Get ready for `backward`, after the parameters have changed."""
+        """Get ready for `backward`, once the outputs' gradient is known."""
 
     def backward(self, first: int, end: int) -> None: ...
 
@@ -83,7 +83,9 @@ class Dense:
         x, dx, dy = inputs.exact_values, inputs.exact_gradient, outputs.exact_gradient
         self.passes_back = passes_back
         self.to_outputs = Product(x, weight, outputs.exact_values, bias, relu=outputs.rectified)
-        self.to_inputs = Product(dy, weight.T, dx, dx if adds else None, gate=x if inputs.rectified else None)
+        self.to_inputs = Product(
+            dy, weight.T, dx, dx if adds else None, gate=x if inputs.rectified else None, sparse=outputs.rectified
+        )
         by_column = parameters.blocks[f"{name}.weight"].by_column
         self.to_weight = Product(dy.T, x, weight_gradient.T) if by_column else Product(x.T, dy, weight_gradient)
         self.to_bias = Product(np.ones((1, len(x)), np.float32), dy, bias_gradient)

@@ -5,6 +5,9 @@ from rlrun.nets.layers import Layer, Tensor
 from rlrun.nets.mlp import Mlp
 from rlrun.nets.parameters import Parameters
 
+ROW_BLOCK = 72
+"""Rows that go through all the layers together, so that they stay in the nearest cache."""
+
 
 @compiled
 class Network:
@@ -31,8 +34,9 @@ class Network:
     @kernel
     def forward(self, rows: int) -> None:
         """Compute the first rows of `outputs`."""
-        for index in range(len(self.layers)):
-            self.layers[index].forward(0, rows)
+        for first in range(0, rows, ROW_BLOCK):
+            for index in range(len(self.layers)):
+                self.layers[index].forward(first, min(first + ROW_BLOCK, rows))
 
     def clear_output_gradient(self) -> None:
         fill(self.flat_output_gradient, 0)

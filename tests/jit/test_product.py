@@ -19,6 +19,8 @@ def check_products(count):
         rows, depth, columns = map(int, random.choice([1, 2, 5, 6, 7, 16, 37, 64, 100, 300], 3))
         a, b = filled(random, rows, depth, random.random() < 0.5), filled(random, depth, columns, random.random() < 0.5)
         c, bias, gate = filled(random, rows, columns), filled(random, 1, columns)[0], filled(random, rows, columns)
+        sparse = a.strides[1] == 4 and random.random() < 0.7
+        a[:, random.random(depth) < random.choice([0, 0.5, 1])] = 0
         exact = a.astype(np.float64) @ b
         options, expected = [
             ({}, exact),
@@ -27,7 +29,7 @@ def check_products(count):
             ({"start": c}, exact + c),
             ({"start": c, "gate": gate}, (exact + c) * (gate > 0)),
         ][random.integers(5)]
-        product = Product(a, b, c, **options)
+        product = Product(a, b, c, **options, sparse=sparse)
         product.refresh()
         product.run(0, rows)
         np.testing.assert_allclose(c, expected, atol=2e-4)
