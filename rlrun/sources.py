@@ -59,10 +59,11 @@ def _locate(name: str) -> Iterator[tuple[str, Path]]:
 
 
 def _imports(file: Path, package: str) -> Iterator[str]:
-    with contextlib.suppress(SyntaxError, ImportError):  # Python reports these itself, if it comes to that file.
+    depth = len(package.split(".")) if package else 0  # A relative import past this fails, and is often tried first.
+    with contextlib.suppress(SyntaxError):  # Python reports it itself, if it comes to that file.
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Import):
                 yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
+            elif isinstance(node, ast.ImportFrom) and node.level <= depth:
                 origin = resolve_name("." * node.level + (node.module or ""), package)
                 yield from (f"{origin}.{alias.name}" for alias in node.names)

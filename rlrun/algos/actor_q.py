@@ -34,6 +34,7 @@ class ActorQSettings(OffPolicySettings):
     noise_correlation: float = setting(0.0, "Continuous actions: of one step's noise with the next.", least=0, below=1)
 
     def check(self, supplies: Supplies) -> None:
+        super().check(supplies)
         if supplies.batch.spaces.action.kind == "continuous" and not ActionUnits(supplies.batch).all_bounded:
             raise BadInput("This algo needs finite bounds on the task's actions. Give it some, or use algo=ppo.")
 

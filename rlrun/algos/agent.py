@@ -8,14 +8,16 @@ from typing import ClassVar, get_args
 
 from rlrun.contract import Batch, Encoder
 from rlrun.contract.spaces import SpaceKind
+from rlrun.errors import BadInput
 from rlrun.jit import Array, derive_seed, kernel
 from rlrun.nets import mlp
 from rlrun.nets.optimizers import OptimizerSettings
 from rlrun.nets.parameters import Block, Parameters
 from rlrun.replay.store import StoreSettings
-from rlrun.settings import setting
+from rlrun.settings import fields_of, setting
 
 Weights = Mapping[str, Array]
+CONTINUOUS_ONLY = "noise", "noise_correlation"
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,12 @@ class LearnerSettings(OptimizerSettings, AlgorithmSettings):
     """Of an algorithm that trains networks."""
 
     gamma: float = setting(0.99, "The discount.", least=0, most=1)
+
+    def check(self, supplies: Supplies) -> None:
+        if supplies.batch.spaces.action.kind != "continuous":
+            for name, field in fields_of(type(self)).items():
+                if name in CONTINUOUS_ONLY and getattr(self, name) != field.default:
+                    raise BadInput(f"algo.{name} has an effect only on continuous actions. Leave it out.")
 
     @abstractmethod
     def shapes(self, supplies: Supplies) -> list[mlp.Mlp]:

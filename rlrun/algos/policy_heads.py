@@ -15,7 +15,8 @@ from rlrun.nets.parameters import Parameters
 @inline
 def look(batch: Batch, encoder: Encoder, actor: Network) -> None:
     for env in range(batch.size):
-        encoder.encode(batch.obs[env], actor.inputs[env])
+        if batch.asks[env]:  # Other rows may hold anything, and an encoder can use it as an index.
+            encoder.encode(batch.obs[env], actor.inputs[env])
     actor.forward(batch.size)
 
 

@@ -25,7 +25,12 @@ class Settings(ActorQSettings):
     target_every: int = redefault(ActorQSettings, "target_every", 2)
     noise: float = setting(0.1, "The deviation of exploration, in half-widths of the bounds.", least=0)
     target_noise: float = setting(0.2, "The deviation of the noise on a target's action.", least=0)
-    target_noise_clip: float = setting(0.5, "The most that this noise can be.", least=0)
+    target_noise_clip: float = setting(
+        0.5,
+        "The most that this noise can be.",
+        least=0,
+        only_if=("algo.target_noise is above 0", lambda algo: algo.target_noise > 0),
+    )
     policy_delay: int = setting(2, "Updates of the critics for each of the actor.", least=1)
 
     def learner(self, supplies: Supplies) -> Agent:

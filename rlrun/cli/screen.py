@@ -142,8 +142,8 @@ class Dashboard(Screen):
 
 
 @contextlib.contextmanager
-def sweep_screen(total: int, done: int) -> Iterator[Callable[[str], None]]:
-    """Gives a function to call with a line about each job that ends."""
+def sweep_screen(total: int, done: int) -> Iterator[Callable[[str, list[str]], None]]:
+    """Gives a function to call with a line about each job that ends, and its notices."""
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
     console = Console(stderr=True, highlight=False)
@@ -151,8 +151,10 @@ def sweep_screen(total: int, done: int) -> Iterator[Callable[[str], None]]:
     with Progress(*columns, console=console, refresh_per_second=2, disable=not console.is_interactive) as progress:
         bar = progress.add_task("", total=total, completed=done)
 
-        def show(line: str) -> None:
+        def show(line: str, notices: list[str]) -> None:
             console.print(plain(line), soft_wrap=True)
+            for notice in notices:
+                console.print(plain(f"   {notice}", "yellow"), soft_wrap=True)
             progress.advance(bar)
 
         yield show

@@ -70,12 +70,12 @@ def _run_sweep(planned: jobs.Sweep, left: list[jobs.Job], most_at_once: int) -> 
     failures: dict[str, str] = {}
     with sweep_screen(len(planned.jobs), len(planned.jobs) - len(left)) as show:
 
-        def on_done(job: jobs.Job, failure: str | None) -> None:
-            outcome = results.outcome(planned.root / job.name)
+        def on_done(job: jobs.Job, ending: local.Ending) -> None:
+            failure, outcome = ending.failure, results.outcome(planned.root / job.name)
             if failure:
                 failures[job.name] = failure
-            ending = f"score {score_text(outcome['score'])}" if outcome["status"] == "finished" else outcome["status"]
-            show(f"{job.name}  {label(job.overrides)}  {'failed' if failure else ending}")
+            result = f"score {score_text(outcome['score'])}" if outcome["status"] == "finished" else outcome["status"]
+            show(f"{job.name}  {label(job.overrides)}  {'failed' if failure else result}", ending.notices)
 
         try:
             local.run_jobs(planned, left, most_at_once, on_done)

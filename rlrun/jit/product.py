@@ -84,7 +84,7 @@ class Product:
         gate: Array | None = None,
         sparse: bool = False,
     ) -> None:
-        """`sparse` is for an `a` that is a `matrix` in which whole columns are often zero, as dead ReLU units make them."""
+        """`sparse` is for an `a` that is a `matrix` whose columns are often all zero, as those of dead units are."""
         self.rows, (self.depth, self.columns) = len(a), b.shape
         start = matrix(1, self.columns)[0] if start is None else start
         fits = a.shape[1] == self.depth and c.shape == (len(a), self.columns) and start.shape[-1] == self.columns

@@ -38,10 +38,11 @@ class Sweep:
     def with_changes(self, changes: dict[str, Any]) -> "Sweep":
         configs = []
         for job in self.jobs:
-            taken = 0
-            with contextlib.suppress(BadInput):
+            tree, taken = job.config, 0
+            with contextlib.suppress(BadInput):  # A job that has begun may have been extended on its own.
+                tree = directory.read_config(self.root / job.name)
                 taken = directory.read_manifest(self.root / job.name)["steps"]
-            configs.append(with_changes(Config.from_tree(job.config), changes, taken).to_tree())
+            configs.append(with_changes(Config.from_tree(tree), changes, taken).to_tree())
         return replace(self, jobs=[replace(job, config=tree) for job, tree in zip(self.jobs, configs, strict=True)])
 
     def is_done(self, job: Job) -> bool:

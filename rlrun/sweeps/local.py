@@ -11,6 +11,8 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass, field
+from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,12 @@ from rlrun.training import launch
 from rlrun.training.signals import SIGNALS, StopRequest
 
 POLL_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Ending:
+    failure: str | None
+    notices: list[str] = field(default_factory=list)
 
 
 class _RelayedStop(StopRequest):
@@ -39,6 +47,7 @@ class _RelayedStop(StopRequest):
 
 
 _stop: _RelayedStop
+_notices = BufferingHandler(capacity=1000)
 
 
 def _start_worker(shared: Any) -> None:
@@ -47,7 +56,9 @@ def _start_worker(shared: Any) -> None:
     for number in SIGNALS:
         signal.signal(number, lambda *_: None)  # An environment's subprocesses would inherit SIG_IGN.
     sys.stdout = sys.stderr
-    logging.getLogger("rlrun").addHandler(logging.NullHandler())
+    for name in "rlrun.training", "rlrun.envs":  # Not rlrun.jit: each worker would say that it is compiling.
+        logging.getLogger(name).addHandler(_notices)
+        logging.getLogger(name).setLevel(logging.INFO)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 
@@ -59,7 +70,13 @@ def _exit_with_parent() -> None:
     os._exit(1)
 
 
-def _run_job(root: Path, config: dict[str, Any], command: list[str], origin: Path) -> str | None:
+def _run_job(*arguments: Any) -> Ending:
+    _notices.flush()
+    failure = _attempt(*arguments)
+    return Ending(failure, [record.getMessage() for record in _notices.buffer])
+
+
+def _attempt(root: Path, config: dict[str, Any], command: list[str], origin: Path) -> str | None:
     """Returns the reason if the job fails."""
     try:
         if directory.is_run(root):
@@ -84,7 +101,7 @@ def run_jobs(
     sweep: Sweep,
     jobs: list[Job],
     most_at_once: int,
-    on_done: Callable[[Job, str | None], None],
+    on_done: Callable[[Job, Ending], None],
 ) -> None:
     """Each worker has an executor of its own, since a process that dies breaks its whole executor."""
     context = multiprocessing.get_context("spawn")  # A fork would copy locks that other threads hold.
@@ -96,7 +113,7 @@ def run_jobs(
     others = set(multiprocessing.active_children())
     idle = [new_worker() for _ in range(min(len(jobs), most_at_once, core_count()))]
     waiting = deque(jobs)
-    running: dict[Future[str | None], tuple[Job, ProcessPoolExecutor]] = {}
+    running: dict[Future[Ending], tuple[Job, ProcessPoolExecutor]] = {}
     try:
         with stop.listening(sweep.root):
             while running or (waiting and not stop.received):
@@ -111,7 +128,7 @@ def run_jobs(
                     crashed = isinstance(future.exception(), BrokenProcessPool)
                     idle.append(new_worker() if crashed else worker)
                     if not (crashed and stop.received):  # Ctrl-C kills a worker that is still starting.
-                        on_done(job, _note_crash(sweep.root / job.name) if crashed else future.result())
+                        on_done(job, Ending(_note_crash(sweep.root / job.name)) if crashed else future.result())
     except BaseException:
         for process in set(multiprocessing.active_children()) - others:
             process.kill()

@@ -61,7 +61,10 @@ class Trainer:
             raise RunFailed(f"{root} failed: {reason}.") from (None if ours else error)
         finally:
             for listener in self.listeners:
-                listener.on_end(self.journal.manifest)
+                try:
+                    listener.on_end(self.journal.manifest)
+                except Exception as error:  # The run has ended, and the other listeners must still hear of it.
+                    log.warning(f"{type(listener).__name__}.on_end raised {first_line(error)}")
 
     def _open(self) -> None:
         pool, spacing, tree = self.parts.pool, self.plan.episode_spacing, self.config.to_tree()

@@ -84,6 +84,10 @@ def test_a_sweeps_job_is_the_same_as_that_run_alone():
     assert_same_run("sweep/2", rlrun.train(*QUICK, "steps=1000", "seed=2").path)
 
 
+def test_a_sweep_passes_on_its_jobs_notices():
+    assert "nothing was learned" in cli("train", "-m", *QUICK, "steps=10").stderr
+
+
 def test_a_job_that_raises_exits_or_crashes_takes_no_other_with_it():
     faults = "env.params.fault=raise,exit,crash,none"
     errors = cli(
@@ -106,7 +110,10 @@ def test_ctrl_c_checkpoints_a_sweep_and_resume_finishes_it_and_repeats_nothing()
         assert_same_run(f"sweep/{seed}", alone.path)
     shutil.rmtree("sweep/2")
     untouched = manifest("sweep/0")
+    longer = rlrun.resume("sweep/1", f"steps={alone.manifest['steps'] + 500}").manifest
+    Path("sweep/1/manifest.json").write_text(json.dumps(longer | {"status": "interrupted"}))
     cli("resume", "sweep")
+    assert (manifest("sweep/1")["status"], manifest("sweep/1")["steps"]) == ("finished", longer["steps"])
     assert manifest("sweep/0") == untouched
     assert_same_run("sweep/2", alone.path)
 

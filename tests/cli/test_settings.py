@@ -50,6 +50,7 @@ REFUSED = {
     f"algo=sac env=gym task={PROBES}:GymSpaces env.params.action=open": "finite bounds",
     "algo=a2c algo.epochs=2": "algo.epochs has no effect",
     "env=gym task=~nobody-here/a.py:B": "no file",
+    "algo=ppo algo.noise=3": "only on continuous",
     "algo=scripted": "algo.function",
     "net.hidden=64": "net.hidden must be a list",
     "net.hidden=[64,0]": "net.hidden must be a list",

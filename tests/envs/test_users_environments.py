@@ -60,6 +60,27 @@ def test_two_versions_each_get_their_own_helper_even_one_imported_late():
     assert "may not repeat" in cli("eval", runs[1].path).stderr
 
 
+@pytest.mark.parametrize("algo", ["dqn", "ppo", "sac"])
+def test_a_policy_ignores_its_idle_rows_which_lie_outside_this_space(algo):
+    start = 10**9
+    env, reference = task(space=f"gymnasium.spaces.Discrete(9, start={start})", obs=f"{start} + self.t")
+    Path("mine.py").write_text(Path("mine.py").read_text().replace("np.zeros(1)", str(start)))
+    policy = rlrun.train(env, reference, f"algo={algo}", "steps=20", "eval.episodes=1").policy()
+    assert policy.value([start + 1]) == policy.value([start + 1] * 256)[0]
+
+
+def test_an_import_that_is_tried_and_fails_hides_no_helper():
+    Path("rates.py").write_text("PAY = 1")
+    chosen = task(reward="PAY")
+    Path("mine.py").write_text(
+        "try: from .rates import PAY\nexcept ImportError: from rates import PAY\n" + Path("mine.py").read_text()
+    )
+    run = rlrun.train(*chosen, *BRIEF)
+    Path("rates.py").write_text("PAY = 2")
+    with pytest.raises(rlrun.BadInput, match="have changed"):
+        rlrun.resume(run.path, "steps=40")
+
+
 def test_a_changed_data_file_stops_a_resume():
     Path("pay.txt").write_text("2")
     run = rlrun.train(*task(reward="float(np.loadtxt(self.path))"), "env.params.path=pay.txt", *BRIEF)

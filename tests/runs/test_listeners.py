@@ -31,6 +31,12 @@ def test_a_users_listener_hears_everything_and_can_end_the_run():
         rlrun.train("listeners=[json:JSONDecoder]")
 
 
+def test_a_listener_that_raises_at_the_end_harms_neither_the_run_nor_the_next_listener(caplog):
+    Path("watch.py").write_text(WATCHER + "class Bad(rlrun.Listener):\n    def on_end(self, manifest): 1 / 0")
+    run = rlrun.train("algo=random", "steps=10", "listeners=[watch.py:Bad,watch.py:Watcher]")
+    assert "finished" in (run.path / "heard").read_text() and "Bad.on_end raised ZeroDivisionError" in caplog.text
+
+
 def test_the_tensorboard_log_holds_the_metrics():
     events = pytest.importorskip("tensorboardX.proto.event_pb2", reason="needs the tensorboard extra")
     run = rlrun.train(*QUICK, "steps=500", "record.tensorboard=true")
