@@ -151,8 +151,9 @@ def saved_state(parts: Mapping[str, object]) -> dict[str, NDArray[Any]]:
 
 
 def load_state(parts: Mapping[str, object], state: Mapping[str, NDArray[Any]]) -> None:
-    """Undo `saved_state`, into parts that are newly built."""
-    for path, part, name in _walk(parts):
+    """Undo `saved_state`, into parts that are newly built. A part can then work out the rest in `after_load`."""
+    fields = list(_walk(parts))
+    for path, part, name in fields:
         stored, field = state[path], getattr(part, name)
         if not isinstance(field, np.ndarray):
             setattr(part, name, stored.item())
@@ -161,3 +162,6 @@ def load_state(parts: Mapping[str, object], state: Mapping[str, NDArray[Any]]) -
         if (rows.shape, rows.dtype) != (stored.shape, stored.dtype):
             raise ValueError(f"{path} is {stored.dtype}{list(stored.shape)}, not {rows.dtype}{list(rows.shape)}")
         rows[...] = stored
+    for part in {id(part): part for _, part, _ in fields}.values():
+        if hasattr(part, "after_load"):
+            part.after_load()

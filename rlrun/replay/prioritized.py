@@ -41,6 +41,8 @@ class Prioritized:
     alpha: float
     beta: Schedule
     highest: Saved[Array]  # The priority of a new row.
+    leaves: Saved[Array]  # The rest of the tree follows from these.
+    filled: Saved[int]
     newest: Array
     work: Array
 
@@ -48,8 +50,17 @@ class Prioritized:
         self.tree, self.random, self.alpha = SegmentTree(settings.capacity), Random(seed), settings.alpha
         self.beta = Schedule.between(settings.beta, settings.beta_end, horizon)
         self.highest, self.newest, self.work = np.ones(1), zeros(1, np.int64), zeros(batch_size, np.float64)
+        self.leaves, self.filled = self.tree.sums[: settings.capacity], 0
+
+    @property
+    def rows_in_use(self) -> dict[str, int]:
+        return {"leaves": self.filled}
+
+    def after_load(self) -> None:
+        self.tree[np.arange(self.filled)] = self.leaves[: self.filled]
 
     def admit(self, row: int) -> None:
+        self.filled = max(self.filled, row + 1)
         self.newest[0] = row
         self.tree.assign(self.newest, self.highest)
 

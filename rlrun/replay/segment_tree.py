@@ -8,7 +8,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rlrun.jit import Array, Saved, compiled, inline, kernel, zeros
+from rlrun.jit import Array, compiled, inline, kernel, zeros
 from rlrun.jit.arrays import prefetch
 from rlrun.jit.shares import FAN, FAN_BITS, pick_share
 
@@ -33,8 +33,8 @@ class SegmentTree:
 
     capacity: int
     levels: Array  # Where each level starts, from the leaves up to the root.
-    sums: Saved[Array]
-    minima: Saved[Array]
+    sums: Array
+    minima: Array
 
     def __init__(self, capacity: int) -> None:
         if capacity < 1:
