@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from rlrun.algos.agent import Agent, Supplies, Weights
-from rlrun.algos.on_policy import OnPolicySettings
+from rlrun.algos.on_policy import OnPolicySettings, RolloutLearner
 from rlrun.algos.policy_heads import ContinuousHead, DiscreteHead, Head, look
 from rlrun.algos.tally import Tally
 from rlrun.contract import Batch, Encoder
@@ -16,7 +16,6 @@ from rlrun.nets.mlp import Mlp
 from rlrun.nets.network import Network
 from rlrun.nets.optimizers import Optimizer
 from rlrun.nets.parameters import Block, Parameters
-from rlrun.replay.rollout import Rollout
 from rlrun.settings import redefault, setting
 
 
@@ -93,15 +92,13 @@ class Actor(Agent):
 
 
 @compiled
-class ActorCritic(Agent):
+class ActorCritic(RolloutLearner):
     """Minimises -min(r A, clip(r, 1 - c, 1 + c) A) + value_weight (V - G)^2 - entropy_weight H, over minibatches.
 
     r is the ratio of an action's probability to what it was in the rollout, G is the return, and A = G - V then.
     """
 
-    batch: Batch
     acting: Actor
-    rollout: Rollout
     networks: Networks
     distribution: Distribution
     optimizer: Optimizer
@@ -150,14 +147,6 @@ class ActorCritic(Agent):
                 self.rollout.open_log_prob[env] = head.distribution.log_prob[env]
         self.rollout.ring.note_actions()
         head.to_task()
-
-    @kernel
-    def observe(self) -> None:
-        self.rollout.note_outcomes()
-
-    @kernel
-    def wants_update(self) -> bool:
-        return self.rollout.is_full()
 
     @kernel
     def update(self) -> bool:

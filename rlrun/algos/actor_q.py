@@ -7,7 +7,7 @@ from typing import ClassVar
 from rlrun.algos.agent import Agent, Supplies, Weights
 from rlrun.algos.continuous import ActionUnits
 from rlrun.algos.critics import Critics
-from rlrun.algos.off_policy import Cadence, OffPolicySettings
+from rlrun.algos.off_policy import Cadence, OffPolicySettings, ReplayLearner
 from rlrun.algos.policy_heads import DiscreteHead, look
 from rlrun.contract import Batch, Encoder
 from rlrun.errors import BadInput
@@ -18,7 +18,6 @@ from rlrun.nets.mlp import Mlp
 from rlrun.nets.network import Network
 from rlrun.nets.optimizers import Optimizer
 from rlrun.nets.parameters import Parameters
-from rlrun.replay.store import Replay
 from rlrun.settings import redefault, setting
 
 
@@ -124,12 +123,9 @@ class SoftmaxActor(Agent):
         return lower[range(self.batch.size), self.batch.action[:, 0]]
 
 
-class ActorQ(Agent):
+class ActorQ(ReplayLearner):
     """The fields and steps that are the same in each of them."""
 
-    batch: Batch
-    replay: Replay
-    cadence: Cadence
     tau: float
     learning_starts: int
     actor: Network
@@ -155,14 +151,6 @@ class ActorQ(Agent):
         )
         continuous = self.batch.spaces.action.kind == "continuous"
         self.taken = zeros((self.batch.action.shape[1] * continuous, settings.batch_size))
-
-    @kernel
-    def observe(self) -> None:
-        self.replay.note_outcomes()
-
-    @kernel
-    def wants_update(self) -> bool:
-        return self.batch.steps >= self.cadence.due_at
 
     def warms_up(self) -> bool:
         return self.batch.steps < self.learning_starts

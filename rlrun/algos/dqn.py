@@ -7,15 +7,14 @@ from typing import Literal, Protocol
 import numpy as np
 
 from rlrun.algos.agent import Agent, Supplies, Weights
-from rlrun.algos.off_policy import Cadence, OffPolicySettings
+from rlrun.algos.off_policy import Cadence, OffPolicySettings, ReplayLearner
 from rlrun.algos.q_function import EpsilonGreedy, QFunction, QSettings
 from rlrun.algos.tally import Tally
-from rlrun.contract import Batch
 from rlrun.jit import Array, compiled, f32, kernel, zeros
 from rlrun.jit.maths import clip
 from rlrun.nets.network import Network
 from rlrun.nets.optimizers import Optimizer
-from rlrun.replay.store import Replay, Sample
+from rlrun.replay.store import Sample
 from rlrun.settings import redefault, setting
 
 
@@ -67,11 +66,9 @@ class TemporalDifference:
 
 
 @compiled
-class DQN(Agent):
+class DQN(ReplayLearner):
     """Deep Q-learning (Mnih et al., 2015), with double targets (van Hasselt et al., 2016) as an option."""
 
-    batch: Batch
-    replay: Replay
     q: QFunction
     target: QFunction
     chooser: QFunction  # Picks the action in the next state.
@@ -79,7 +76,6 @@ class DQN(Agent):
     next_actions: Array
     loss: Loss
     optimizer: Optimizer
-    cadence: Cadence
     tau: float
     explorer: EpsilonGreedy
     tally: Tally
@@ -100,14 +96,6 @@ class DQN(Agent):
     def act(self) -> None:
         self.explorer.act()
         self.replay.ring.note_actions()
-
-    @kernel
-    def observe(self) -> None:
-        self.replay.note_outcomes()
-
-    @kernel
-    def wants_update(self) -> bool:
-        return self.batch.steps >= self.cadence.due_at
 
     @kernel
     def update(self) -> bool:

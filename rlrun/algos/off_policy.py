@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from rlrun.algos.agent import LearnerSettings, Need, Supplies
-from rlrun.jit import Saved, compiled, derive_seed
+from rlrun.algos.agent import Agent, LearnerSettings, Need, Supplies
+from rlrun.contract import Batch
+from rlrun.jit import Saved, compiled, derive_seed, kernel
 from rlrun.replay.ring import Ring
 from rlrun.replay.store import Replay
 from rlrun.settings import setting
@@ -65,3 +66,17 @@ class Cadence:
         self.done += 1
         if self.done == self.round_size:
             self.due_at, self.done = self.due_at + self.train_every, 0
+
+
+class ReplayLearner(Agent):
+    batch: Batch
+    replay: Replay
+    cadence: Cadence
+
+    @kernel
+    def observe(self) -> None:
+        self.replay.note_outcomes()
+
+    @kernel
+    def wants_update(self) -> bool:
+        return self.batch.steps >= self.cadence.due_at

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from rlrun.algos.agent import LearnerSettings, Need, Supplies
-from rlrun.jit import derive_seed
+from rlrun.algos.agent import Agent, LearnerSettings, Need, Supplies
+from rlrun.contract import Batch
+from rlrun.jit import derive_seed, kernel
 from rlrun.replay.rollout import Rollout, RolloutPlan
 from rlrun.settings import setting
 
@@ -45,3 +46,16 @@ class EpochSettings(OnPolicySettings):
     def plan(self, width: int) -> RolloutPlan:
         size = self.period(width)
         return RolloutPlan(size, min(self.batch_size, size), self.epochs, self.gamma, self.lam)
+
+
+class RolloutLearner(Agent):
+    batch: Batch
+    rollout: Rollout
+
+    @kernel
+    def observe(self) -> None:
+        self.rollout.note_outcomes()
+
+    @kernel
+    def wants_update(self) -> bool:
+        return self.rollout.is_full()

@@ -3,14 +3,12 @@
 import math
 from dataclasses import dataclass
 
-from rlrun.algos.agent import Agent, Supplies, Weights
-from rlrun.algos.on_policy import OnPolicySettings
+from rlrun.algos.agent import Supplies, Weights
+from rlrun.algos.on_policy import OnPolicySettings, RolloutLearner
 from rlrun.algos.q_function import EpsilonGreedy, QFunction, QSettings
 from rlrun.algos.tally import Tally
-from rlrun.contract import Batch
 from rlrun.jit import Saved, compiled, f32, kernel
 from rlrun.nets.optimizers import Optimizer
-from rlrun.replay.rollout import Rollout
 
 
 @dataclass
@@ -19,12 +17,10 @@ class RolloutQSettings(OnPolicySettings, QSettings):
 
 
 @compiled
-class RolloutQ(Agent):
+class RolloutQ(RolloutLearner):
     """Regresses Q(s, a) on the lambda-return, whose values come from a copy of the network."""
 
-    batch: Batch
     explorer: EpsilonGreedy
-    rollout: Rollout
     q: QFunction
     target: QFunction
     target_every: int
@@ -46,14 +42,6 @@ class RolloutQ(Agent):
     def act(self) -> None:
         self.explorer.act()
         self.rollout.ring.note_actions()
-
-    @kernel
-    def observe(self) -> None:
-        self.rollout.note_outcomes()
-
-    @kernel
-    def wants_update(self) -> bool:
-        return self.rollout.is_full()
 
     @kernel
     def update(self) -> bool:
