@@ -33,7 +33,7 @@ def training(work: workloads.Replaying | workloads.PPO) -> float:
         updates = steps // work.train_every * work.updates
     with tempfile.TemporaryDirectory() as folder:
         run = rlrun.train(
-            *("tuned=none", "threads=1", "eval.episodes=0", "record.trajectories=none", f"output={folder}"),
+            *("tuned=none", "eval.episodes=0", "record.trajectories=none", f"output={folder}"),
             *("normalize.obs=false", "normalize.reward=false", f"task={work.task}", f"steps={work.steps}", *own),
             *(f"algo.{name}={getattr(work, name)}" for name in names),
         )

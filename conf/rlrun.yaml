@@ -3,5 +3,6 @@ defaults:
   - env: batched
   - net: mlp
   - replay: uniform
+  - trainer: sync
   - algo: dqn
   - _self_

@@ -7,17 +7,20 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import rlrun
 from rlrun.config.compose import compose_run
 from rlrun.config.library import Library
 from rlrun.config.overrides import parse
+from rlrun.jit import host
 from rlrun.training.assembly import Assembly, Plan
 
 ROOT = Path(__file__).parents[1]
 PROBES = ROOT / "tests" / "probes.py"
 TABLES = "metrics", "episodes", "evals", "trajectories"
 QUICK = "tuned=none", "net.hidden=[16,16]", "algo.batch_size=16", "algo.learning_starts=100", "eval.episodes=3"
+needs_bfloat16 = pytest.mark.skipif(not host.HAS_BFLOAT16, reason="needs a CPU with AVX-512 BF16")
 
 
 def probe(name, pool="batched"):
@@ -30,7 +33,7 @@ def config_of(*overrides):
 
 
 def assemble(*overrides):
-    return Assembly(Plan(config_of(*overrides), Path.cwd()))
+    return Assembly(Plan(config_of(*overrides), Path.cwd())).lanes[0]
 
 
 def cli(*arguments, status=0, **environment):

@@ -13,9 +13,10 @@ from rlrun.jit.maths import dot, exp, total
 from rlrun.jit.product import padded_rows
 from rlrun.nets.distributions import Categorical, Distribution, Gaussian
 from rlrun.nets.mlp import Mlp
-from rlrun.nets.network import Network
+from rlrun.nets.network import Network, together
 from rlrun.nets.optimizers import Optimizer
 from rlrun.nets.parameters import Block, Parameters
+from rlrun.nets.passes import Passes
 from rlrun.settings import redefault, setting
 
 
@@ -47,7 +48,7 @@ class ActorCriticSettings(OnPolicySettings):
 
     def networks(self, supplies: Supplies, parameters: Parameters, inputs: Array) -> "Networks":
         networks = [Network(shape, parameters, inputs) for shape in self.shapes(supplies)]
-        return Networks(networks[0], networks[-1], self.shared, self.shapes(supplies)[-1].outputs - 1)
+        return Networks(networks[0], networks[-1], together(*networks), self.shapes(supplies)[-1].outputs - 1)
 
     def acting(self, supplies: Supplies, parameters: Parameters) -> "Actor":
         batch, seed = supplies.batch, derive_seed(supplies.seed, "exploration")
@@ -55,7 +56,7 @@ class ActorCriticSettings(OnPolicySettings):
         head: Head = (
             ContinuousHead(batch, parameters, self.noise_correlation, seed) if continuous else DiscreteHead(batch, seed)
         )
-        networks = self.networks(supplies, parameters, padded_rows(batch.size, supplies.encoder.width))
+        networks = self.networks(supplies.in_float32(), parameters, padded_rows(batch.size, supplies.encoder.width))
         return Actor(batch, supplies.encoder, networks, head)
 
 
@@ -64,7 +65,7 @@ class ActorCriticSettings(OnPolicySettings):
 class Networks:
     actor: Network
     critic: Network
-    shared: bool
+    both: Passes
     value_column: int
 
 
@@ -127,7 +128,9 @@ class ActorCritic(RolloutLearner):
         )
         self.optimizer = Optimizer(settings, parameters, supplies.horizon)
         self.clip, self.value_weight, self.entropy_weight = clip, settings.value_weight, settings.entropy_weight
-        self.normalizes_advantages, self.rescores = settings.normalize_advantages, supplies.encoder.drifts
+        self.normalizes_advantages = settings.normalize_advantages
+        # r must start at 1, even if the actions were taken under older statistics or in another precision.
+        self.rescores = supplies.encoder.drifts or self.networks.both.copies_weights
         self.advantages, self.log_ratios, self.slopes = (zeros(rows) for _ in range(3))
         self.explained_variance = math.nan
         self.tally = Tally("loss", "policy_loss", "value_loss", "entropy", "kl", "clip_fraction", "grad_norm")
@@ -153,9 +156,8 @@ class ActorCritic(RolloutLearner):
         if self.rollout.is_fresh():
             self._assess()
         rows, networks = self.rollout.draw(), self.networks
+        networks.both.forward(rows)
         self._score(rows)
-        if not networks.shared:
-            networks.critic.forward(rows)
         if rows < len(self.slopes):
             networks.actor.clear_output_gradient()
             networks.critic.clear_output_gradient()
@@ -164,9 +166,7 @@ class ActorCritic(RolloutLearner):
         policy_loss, kl, clip_fraction = self._differentiate_policy(rows)
         value_loss = self._differentiate_value(rows)
         entropy = total(self.distribution.entropy[:rows]) / rows
-        networks.actor.backward()
-        if not networks.shared:
-            networks.critic.backward()
+        networks.both.backward()
         norm = self.optimizer.step(self.batch.steps)
         loss = policy_loss + self.value_weight * value_loss - self.entropy_weight * entropy
         self.tally.add((loss, policy_loss, value_loss, entropy, kl, clip_fraction, norm))
@@ -174,7 +174,6 @@ class ActorCritic(RolloutLearner):
 
     @kernel
     def _score(self, rows: int) -> None:
-        self.networks.actor.forward(rows)
         self.distribution.prepare(self.networks.actor.outputs, self.rollout.drawn.legal, rows)
         self.distribution.score(self.rollout.drawn.action, rows)
 
@@ -183,10 +182,13 @@ class ActorCritic(RolloutLearner):
         rollout, critic, size = self.rollout, self.networks.critic, self.rollout.ring.added
         for first in range(0, rollout.states(), rollout.plan.batch_size):
             rows = rollout.load_states(first)
-            critic.forward(rows)
+            if self.rescores:
+                self.networks.both.forward(rows)
+            else:
+                critic.forward(rows)
             for i in range(rows):
                 rollout.values[first + i] = critic.outputs[i, self.networks.value_column]
-            if self.rescores:  # The normaliser has moved since these actions were taken, yet r must start at 1.
+            if self.rescores:
                 self._score(rows)
                 for i in range(min(rows, size - first)):
                     rollout.log_prob[first + i] = self.distribution.log_prob[i]

@@ -17,7 +17,7 @@ from rlrun.jit.product import padded_rows
 from rlrun.nets.mlp import Mlp
 from rlrun.nets.network import Network
 from rlrun.nets.optimizers import Optimizer
-from rlrun.nets.parameters import Parameters
+from rlrun.nets.parameters import Follower, Parameters
 from rlrun.settings import redefault, setting
 
 
@@ -50,7 +50,7 @@ class ActorQSettings(OffPolicySettings):
         return self.greedy(supplies, parameters, parameters)
 
     def greedy(self, supplies: Supplies, actor: Parameters, critic: Parameters) -> "SquashedActor | SoftmaxActor":
-        batch, encoder, (shape, *critic_shapes) = supplies.batch, supplies.encoder, self.shapes(supplies)
+        batch, encoder, (shape, *critic_shapes) = supplies.batch, supplies.encoder, self.shapes(supplies.in_float32())
         network = Network(shape, actor, padded_rows(batch.size, encoder.width))
         critics = Critics(critic_shapes, critic, batch.size, encoder.width)
         if batch.spaces.action.kind == "continuous":
@@ -131,6 +131,7 @@ class ActorQ(ReplayLearner):
     actor: Network
     critics: Critics
     target: Critics
+    follower: Follower
     actor_optimizer: Optimizer
     critic_optimizer: Optimizer
     taken: Array
@@ -146,6 +147,7 @@ class ActorQ(ReplayLearner):
             (settings.batch_size, supplies.encoder.width),
         )
         self.critics, self.target = Critics(critic_shapes, online, *sizes), Critics(critic_shapes, lagging, *sizes)
+        self.follower = Follower(lagging, online)
         self.actor_optimizer, self.critic_optimizer = (
             Optimizer(settings, each, supplies.horizon) for each in (actor, online)
         )

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar, get_args
 
@@ -10,6 +10,7 @@ from rlrun.contract import Batch, Encoder
 from rlrun.contract.spaces import SpaceKind
 from rlrun.errors import BadInput
 from rlrun.jit import Array, derive_seed, kernel
+from rlrun.jit.team import Team
 from rlrun.nets import mlp
 from rlrun.nets.optimizers import OptimizerSettings
 from rlrun.nets.parameters import Block, Parameters
@@ -30,6 +31,11 @@ class Supplies:
     seed: int
     horizon: int  # The steps that schedules span.
     origin: Path  # Where relative paths start.
+    team: Team = field(default_factory=Team)
+
+    def in_float32(self) -> "Supplies":
+        """Policies act on the float32 weights, so a stored one is the same policy on any CPU."""
+        return replace(self, net=replace(self.net, precision="float32"))
 
 
 @dataclass(frozen=True)
@@ -113,9 +119,10 @@ class LearnerSettings(OptimizerSettings, AlgorithmSettings):
     gamma: float = setting(0.99, "The discount.", least=0, most=1)
 
     def check(self, supplies: Supplies) -> None:
+        supplies.net.check_cpu()
         if supplies.batch.spaces.action.kind != "continuous":
-            for name, field in fields_of(type(self)).items():
-                if name in CONTINUOUS_ONLY and getattr(self, name) != field.default:
+            for name, declared in fields_of(type(self)).items():
+                if name in CONTINUOUS_ONLY and getattr(self, name) != declared.default:
                     raise BadInput(f"algo.{name} has an effect only on continuous actions. Leave it out.")
 
     @abstractmethod
@@ -135,7 +142,7 @@ class LearnerSettings(OptimizerSettings, AlgorithmSettings):
 
     def fresh_parameters(self, supplies: Supplies, shapes: list[mlp.Mlp] | None = None) -> Parameters:
         """Of all its networks, or of some. The same networks get the same values each time."""
-        parameters = Parameters(self.blocks(supplies, shapes or self.shapes(supplies)))
+        parameters = Parameters(self.blocks(supplies, shapes or self.shapes(supplies)), supplies.team)
         parameters.initialize(derive_seed(supplies.seed, "weights" + (next(iter(parameters.blocks)) if shapes else "")))
         return parameters
 

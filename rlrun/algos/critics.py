@@ -3,8 +3,9 @@
 from rlrun.jit import Array, compiled, copy, f32, kernel, zeros
 from rlrun.jit.product import padded_rows
 from rlrun.nets.mlp import Mlp
-from rlrun.nets.network import Network
+from rlrun.nets.network import Network, together
 from rlrun.nets.parameters import Parameters
+from rlrun.nets.passes import Passes
 from rlrun.replay.store import Sample
 
 
@@ -14,6 +15,7 @@ class Critics:
 
     first: Network
     second: Network  # The first again, if there is only one.
+    both: Passes
     twin: bool
     obs_width: int
     columns: Array  # The output that stands for each row's action.
@@ -23,7 +25,7 @@ class Critics:
         inputs = padded_rows(rows, shapes[0].inputs)
         networks = [Network(shape, parameters, inputs) for shape in shapes]
         self.first, self.second, self.twin, self.obs_width = networks[0], networks[-1], len(shapes) > 1, obs_width
-        self.columns, self.targets = zeros(rows, "int64"), zeros(rows)
+        self.both, self.columns, self.targets = together(*networks), zeros(rows, "int64"), zeros(rows)
 
     @kernel
     def evaluate(self, obs: Array, actions: Array) -> None:
@@ -34,9 +36,7 @@ class Critics:
         for i in range(len(actions)):
             for row in range(len(inputs)):
                 inputs[row, self.obs_width + i] = actions[i, row]
-        self.first.forward(len(inputs))
-        if self.twin:
-            self.second.forward(len(inputs))
+        self.both.forward(len(inputs))
 
     def lower(self, row: int, column: int) -> float:
         first, second = self.first.outputs[row, column], self.second.outputs[row, column]
@@ -54,7 +54,7 @@ class Critics:
                 network.output_gradient[row, self.columns[row]] = slope = sample.weight[row] * per_row * error
                 sample.error[row] = f32(0.5) * (sample.error[row] + abs(error)) if which else abs(error)
                 loss += f32(0.5) * slope * error
-            network.backward()
+        self.both.backward()
         return loss
 
     @kernel
@@ -67,9 +67,9 @@ class Critics:
             self.second.output_gradient[row, 0] = slope * f32(takes_second)
             self.first.output_gradient[row, 0] = slope * f32(not takes_second)
             value += self.lower(row, 0)
+        self.both.backward_to_inputs()
         for which in range(1 + self.twin):
             network = self.second if which else self.first
-            network.backward_to_inputs()
             for i in range(size):
                 for row in range(rows):
                     earlier = by_action[i, row] if which else f32(0)

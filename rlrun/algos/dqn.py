@@ -14,6 +14,7 @@ from rlrun.jit import Array, compiled, f32, kernel, zeros
 from rlrun.jit.maths import clip
 from rlrun.nets.network import Network
 from rlrun.nets.optimizers import Optimizer
+from rlrun.nets.parameters import Follower
 from rlrun.replay.store import Sample
 from rlrun.settings import redefault, setting
 
@@ -71,6 +72,7 @@ class DQN(ReplayLearner):
 
     q: QFunction
     target: QFunction
+    follower: Follower
     chooser: QFunction  # Picks the action in the next state.
     double: bool
     next_actions: Array
@@ -88,7 +90,7 @@ class DQN(ReplayLearner):
         self.target = settings.q_function(supplies, lagging, sample.next_obs)
         self.chooser = settings.q_function(supplies, online, sample.next_obs) if settings.double else self.target
         self.double, self.next_actions = settings.double, zeros(settings.batch_size, np.int64)
-        self.optimizer = Optimizer(settings, online, supplies.horizon)
+        self.optimizer, self.follower = Optimizer(settings, online, supplies.horizon), Follower(lagging, online)
         self.cadence, self.tau = Cadence(settings), settings.tau
         self.tally = Tally("loss", "q", "grad_norm")
 
@@ -100,9 +102,7 @@ class DQN(ReplayLearner):
     @kernel
     def update(self) -> bool:
         q, target = self.q.network, self.target.network
-        share = self.cadence.target_share(self.tau)
-        if share:
-            target.parameters.follow(q.parameters, share)
+        self.follower.follow(self.cadence.target_share(self.tau))
 
         self.replay.draw()
         sample, rows = self.replay.drawn, len(self.next_actions)

@@ -38,7 +38,7 @@ class QSettings(LearnerSettings):
 
     def acting(self, supplies: Supplies, parameters: Parameters) -> "Greedy":
         inputs = padded_rows(supplies.batch.size, supplies.encoder.width)
-        return Greedy(supplies.batch, supplies.encoder, self.q_function(supplies, parameters, inputs))
+        return Greedy(supplies.batch, supplies.encoder, self.q_function(supplies.in_float32(), parameters, inputs))
 
 
 @compiled

@@ -9,6 +9,7 @@ from rlrun.algos.q_function import EpsilonGreedy, QFunction, QSettings
 from rlrun.algos.tally import Tally
 from rlrun.jit import Saved, compiled, f32, kernel
 from rlrun.nets.optimizers import Optimizer
+from rlrun.nets.parameters import Follower
 
 
 @dataclass
@@ -23,6 +24,7 @@ class RolloutQ(RolloutLearner):
     explorer: EpsilonGreedy
     q: QFunction
     target: QFunction
+    follower: Follower
     target_every: int
     target_copies: Saved[int]
     optimizer: Optimizer
@@ -35,7 +37,7 @@ class RolloutQ(RolloutLearner):
         self.q, self.target = (
             settings.q_function(supplies, each, self.rollout.drawn.obs) for each in (online, lagging)
         )
-        self.target_every, self.target_copies = target_every, 0
+        self.follower, self.target_every, self.target_copies = Follower(lagging, online), target_every, 0
         self.optimizer, self.tally = Optimizer(settings, online, supplies.horizon), Tally("loss", "q", "grad_norm")
 
     @kernel
@@ -66,7 +68,7 @@ class RolloutQ(RolloutLearner):
         rollout, target = self.rollout, self.target
         if self.batch.steps // self.target_every > self.target_copies:
             self.target_copies = self.batch.steps // self.target_every
-            target.network.parameters.follow(self.q.network.parameters, 1.0)
+            self.follower.follow(1.0)
         for first in range(0, rollout.states(), rollout.plan.batch_size):
             rows = rollout.load_states(first)
             target.evaluate(rows)

@@ -73,9 +73,8 @@ class SAC(ActorQ):
 
     @kernel
     def update(self) -> bool:
-        share, step = self.cadence.target_share(self.tau), self.cadence.due_at
-        if share:
-            self.target.first.parameters.follow(self.critics.first.parameters, share)
+        step = self.cadence.due_at
+        self.follower.follow(self.cadence.target_share(self.tau))
         self.replay.draw()
         temperature = exp(self.log_temperature.values[0])
         self.set_targets(temperature)

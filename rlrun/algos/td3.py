@@ -12,6 +12,7 @@ from rlrun.algos.tally import Tally
 from rlrun.jit import Array, Random, compiled, derive_seed, f32, kernel, zeros
 from rlrun.jit.maths import clip, tanh
 from rlrun.nets.network import Network
+from rlrun.nets.parameters import Follower
 from rlrun.settings import redefault, setting
 
 
@@ -43,6 +44,7 @@ class TD3(ActorQ):
     noise: Noise
     noise_scale: float
     target_actor: Network
+    actor_follower: Follower
     judge: Critics  # The first critic alone.
     random: Random
     target_noise: float
@@ -61,6 +63,7 @@ class TD3(ActorQ):
         self.target_actor = Network(
             actor_shape, settings.fresh_parameters(supplies, [actor_shape]), self.replay.drawn.next_obs
         )
+        self.actor_follower = Follower(self.target_actor.parameters, self.actor.parameters)
         self.judge = Critics([first_critic], critic, settings.batch_size, supplies.encoder.width)
         self.random, self.noise_scale = Random(derive_seed(supplies.seed, "updates")), settings.noise
         self.target_noise, self.target_noise_clip = settings.target_noise, settings.target_noise_clip
@@ -89,9 +92,8 @@ class TD3(ActorQ):
     @kernel
     def update(self) -> bool:
         share = self.cadence.target_share(self.tau)
-        if share:
-            self.target.first.parameters.follow(self.critics.first.parameters, share)
-            self.target_actor.parameters.follow(self.actor.parameters, share)
+        self.follower.follow(share)
+        self.actor_follower.follow(share)
         self.replay.draw()
         self._set_targets()
         loss, norm = self.fit_critics()

@@ -35,7 +35,7 @@ def show() -> None:
     algorithms = {name: settings_class("algo", name) for name in GROUPS["algo"]}
     rows = [[name, summary(cls), ", ".join(cls.actions), ", ".join(cls.uses)] for name, cls in algorithms.items()]
     section(["algo=", "", "actions", "uses"], rows + own_options("algo"))
-    for group in "env", "replay", "net":
+    for group in "env", "replay", "net", "trainer":
         section(
             [f"{group}=", ""],
             [[name, summary(settings_class(group, name))] for name in GROUPS[group]] + own_options(group),

@@ -13,6 +13,7 @@ from rlrun.nets import mlp
 from rlrun.replay.store import StoreSettings
 from rlrun.settings import build, setting
 from rlrun.stages.encoders import NormalizeSettings
+from rlrun.trainers.trainer import TrainerSettings
 
 GROUPS = {
     "algo": {
@@ -22,6 +23,11 @@ GROUPS = {
     "env": {name: f"rlrun.envs.{name}" for name in ("batched", "gym")},
     "net": {"mlp": "rlrun.nets.mlp"},
     "replay": {name: f"rlrun.replay.{name}" for name in ("uniform", "prioritized")},
+    "trainer": {
+        "sync": "rlrun.trainers.sync",
+        "async": "rlrun.trainers.asynchronous",
+        "threaded": "rlrun.trainers.threaded",
+    },
 }
 """For each `name` in a group, the module whose `Settings` it takes."""
 
@@ -34,7 +40,7 @@ class RunSettings:
     seed: int = setting(0, "The one source of all randomness in the run.", least=0)
     steps: int = setting(100_000, "Transitions over all environments. The last batch is always whole.", least=1)
     schedule_steps: int | None = setting(None, "The steps that schedules span. null is `steps`.", least=1)
-    threads: int | Literal["auto"] = setting("auto", "The most threads that the run may use.", least=1, most=4096)
+    threads: int | Literal["auto"] = setting("auto", "The most that may share an update.", least=1, most=4096)
     output: str | None = setting(None, "The run's directory. null is a new one under outputs/.")
     listeners: list[str] = setting([], "Subclasses of rlrun.Listener, each as path/file.py:Name or module:Name.")
     tuned: str = setting("auto", "A preset in conf/tuned, as ALGO/TASK. auto picks it, and none leaves it out.")
@@ -101,6 +107,7 @@ class Config:
     env: PoolSettings
     net: mlp.Settings
     replay: StoreSettings
+    trainer: TrainerSettings
     normalize: NormalizeSettings
     eval: EvalSettings
     record: RecordSettings
@@ -123,6 +130,10 @@ class Config:
 
     def __post_init__(self) -> None:
         self.normalize.obs &= self.uses("normalize")
+        if self.trainer.algorithms and self.names["algo"] not in self.trainer.algorithms:
+            takes = " or ".join(self.trainer.algorithms)
+            raise BadInput(f"trainer={self.names['trainer']} takes algo={takes}, not {self.names['algo']}.")
+        self.trainer.fit(self.env.num_envs)
         if self.eval.every == "auto":
             self.eval.every = max(1000, self.horizon // 10) if self.eval.episodes else 0
         if self.record.metrics_every == "auto":

@@ -72,6 +72,9 @@ class Batch:
     size: int
     max_steps: int
     episode_limit: int
+    first_env: int
+    lane: int
+    lanes: int
     first_seed: int
     seed_mask: int
     branch_sizes: Array
@@ -87,8 +90,15 @@ class Batch:
         first_seed: int = 0,
         seed_bits: int = 52,
         episode_limit: int = UNLIMITED,
+        lane: int = 0,
+        lanes: int = 1,
     ) -> None:
-        """Episode n has the seed `first_seed + n`. Once `episode_limit` episodes have begun, rows stop asking."""
+        """Episode n has the seed `first_seed + n`. Once `episode_limit` episodes have begun, rows stop asking.
+
+        With several `lanes`, this is one lane's share of `size` environments, and of the episodes' numbers.
+        """
+        self.lane, self.lanes, self.first_env = lane, lanes, lane * size // lanes
+        size = (lane + 1) * size // lanes - self.first_env
         self.spaces, self.size, self.max_steps = spaces, size, max_steps or UNLIMITED
         self.first_seed, self.seed_mask, self.episode_limit = first_seed, 2**seed_bits - 1, episode_limit
         self.obs, self.final_obs = (zeros((size, spaces.obs.size), spaces.obs.dtype) for _ in range(2))
@@ -122,8 +132,8 @@ class Batch:
         if not self.asks[row]:
             self.asking -= 1
             return
-        self.episode[row], self.t[row] = self.episodes_begun, 0
-        self.episode_seed[row] = (self.first_seed + self.episodes_begun) & self.seed_mask
+        self.episode[row], self.t[row] = self.episodes_begun * self.lanes + self.lane, 0
+        self.episode_seed[row] = (self.first_seed + self.episode[row]) & self.seed_mask
         self.episodes_begun += 1
         self.starting[self.starts] = row
         self.starts += 1
@@ -190,4 +200,4 @@ class Batch:
 
     def describe_fault(self) -> str:
         row = int(np.flatnonzero(self.status)[0])
-        return f"environment {row} {FAULTS[self.status[row]]}, at step {self.steps}"
+        return f"environment {self.first_env + row} {FAULTS[self.status[row]]}, at step {self.steps}"

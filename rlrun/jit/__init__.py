@@ -5,7 +5,8 @@ compiled, and can be called from Python. Its other methods, and `@inline` functi
 call them. Kernels allocate nothing.
 """
 
-from rlrun.jit.arrays import Array, copy, f32, fill, zeros
+from rlrun.jit.arrays import Array, copy, f32, fill
+from rlrun.jit.memory import zeros
 from rlrun.jit.parts import Saved, Spaced, compiled, is_part, load_state, saved_state
 from rlrun.jit.random import Random, derive_seed
 from rlrun.jit.routines import inline, kernel

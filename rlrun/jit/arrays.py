@@ -1,27 +1,18 @@
 """Arrays for kernels, and the few operations on them that are slow, or slow to compile, in numba's own form."""
 
-import math
 from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from rlrun.jit.routines import inline, native
 
 Array = NDArray[Any]
-CACHE_LINE = 64
 
 f32 = cast(Callable[[Any], float], np.float32)
 """In a kernel, a bare literal such as 0.5 makes its whole expression float64, at half the speed."""
-
-
-def zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:
-    """Zeros that start on a cache line, since a vector that straddles two lines costs two loads."""
-    size = math.prod(np.atleast_1d(shape).tolist()) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + CACHE_LINE, np.uint8)
-    return memory[-memory.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
 
 
 @native()

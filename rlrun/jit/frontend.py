@@ -145,11 +145,7 @@ def _result_type(routine: Routine, arguments: tuple[Any, ...]) -> Any:
     return types.unliteral(translate(routine.function, arguments).signature.return_type)
 
 
-def _emit_call(context: Any, builder: Any, routine: Routine, arguments: tuple[Any, ...], values: list[Any]) -> Any:
-    if isinstance(routine, Native):
-        given = (_for_native(context, builder, *pair) for pair in zip(arguments, values, strict=True))
-        result = routine.function(builder, *given)
-        return context.get_dummy_value() if result is None else result
+def _declare(context: Any, builder: Any, routine: Routine, arguments: tuple[Any, ...]) -> Any:
     if isinstance(routine, Kernel):
         symbol = routine.link(tuple(map(kind_of, arguments))).symbol
         context.active_code_library.kernels.append(symbol)
@@ -157,8 +153,17 @@ def _emit_call(context: Any, builder: Any, routine: Routine, arguments: tuple[An
         translated = translate(routine.function, arguments)
         symbol = translated.fndesc.mangled_name
         context.active_code_library.add_linking_library(translated.library)
+    signature = context.call_conv.get_function_type(_result_type(routine, arguments), arguments)
+    return cgutils.get_or_insert_function(builder.module, signature, symbol)
+
+
+def _emit_call(context: Any, builder: Any, routine: Routine, arguments: tuple[Any, ...], values: list[Any]) -> Any:
+    if isinstance(routine, Native):
+        given = (_for_native(context, builder, *pair) for pair in zip(arguments, values, strict=True))
+        result = routine.function(builder, *given)
+        return context.get_dummy_value() if result is None else result
     convention, returned = context.call_conv, _result_type(routine, arguments)
-    callee = cgutils.get_or_insert_function(builder.module, convention.get_function_type(returned, arguments), symbol)
+    callee = _declare(context, builder, routine, arguments)
     status, result = convention.call_function(builder, callee, returned, arguments, values)
     with cgutils.if_unlikely(builder, status.is_error):
         convention.return_status_propagate(builder, status)
@@ -187,7 +192,16 @@ class _Fields:
         return self.load(name)
 
 
+@dataclass
+class _Method:
+    part: Any
+    declare: Callable[..., Any]  # From the kinds of its arguments to its LLVM function.
+
+
 def _for_native(context: Any, builder: Any, numba: Any, value: Any) -> Any:
+    if isinstance(numba, Call):
+        [(routine, receiver)] = numba.candidates()
+        return _Method(value, lambda *kinds: _declare(context, builder, routine, (*receiver, *map(numba_type, kinds))))
     if isinstance(numba, Part):
         return _Fields(functools.partial(_get_attribute, context, builder, numba, value))
     return context.make_array(numba)(context, builder, value).data if isinstance(numba, types.Array) else value

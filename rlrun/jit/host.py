@@ -14,3 +14,5 @@ LANES = 16 if "+avx512f" in _enabled else 8 if "+avx" in _enabled else 4
 """Float32 values in a vector register."""
 
 REGISTERS = 32 if _enabled & {"+avx512f", "+neon"} else 16
+
+HAS_BFLOAT16 = {"+avx512f", "+avx512bf16"} <= _enabled

@@ -1,6 +1,7 @@
 """Parts: objects whose fields Python lays out and owns, and that kernels reach through one pointer."""
 
 import ctypes
+import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, TypeVar, get_args, get_origin, get_type_hints
@@ -10,12 +11,15 @@ from numpy.typing import NDArray
 
 from rlrun.jit.cache import source_digest
 from rlrun.jit.kinds import C_TYPES, SCALAR_KINDS, ArrayKind, Kind, PartKind, SequenceKind
+from rlrun.jit.memory import zeros
 
 T = TypeVar("T")
 Saved = Annotated[T, "saved"]
 """Marks a field that a checkpoint holds: one that changes as a run goes on, and that the next step depends on."""
 Spaced = np.ndarray[Any, Any]
 """Marks an array field whose rows are contiguous but may lie apart, such as a column of records."""
+
+_laying_out = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,8 @@ def is_part(value: object) -> bool:
 
 def layout_of(part: Any) -> Layout:
     if "_layout" not in part.__dict__:
-        part.__dict__["_layout"] = _lay_out(part)
+        with _laying_out:  # Two threads can come to a new part at once.
+            part.__dict__["_layout"] = part.__dict__.get("_layout") or _lay_out(part)
     return part._layout
 
 
@@ -109,7 +114,8 @@ def _lay_out(part: Any) -> Layout:
             fields.append((name, SequenceKind(choices)))
             words.append(tables[-1].ctypes.data)
     kind = PartKind(type(part), part._declaration.source, tuple(fields))
-    memory = np.array(words, np.int64)
+    memory = zeros(len(words), np.int64)
+    memory[:] = words
     for name, field_kind in fields:
         if isinstance(field_kind, str):
             cell = C_TYPES[field_kind].from_buffer(memory, ctypes.sizeof(ctypes.c_int64) * kind.offsets[name])

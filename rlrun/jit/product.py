@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from rlrun.jit.arrays import Array, fill, zeros
+from rlrun.jit.arrays import Array, fill
 from rlrun.jit.host import LANES
+from rlrun.jit.memory import zeros
 from rlrun.jit.parts import compiled
 from rlrun.jit.routines import kernel
 from rlrun.jit.tile import DOT_ROWS, ROWS, VECTORS, dots, tile, transpose_block
@@ -16,6 +17,8 @@ NARROW = 6
 """With this many columns or fewer, dot products beat a tile that is mostly padding."""
 DEPTH_BLOCK = 256
 """Terms summed at a time, so that the strip of b that they use stays in cache."""
+ROW_GRAIN = 2
+"""Threads divide rows at multiples of this."""
 
 
 def padded(width: int) -> int:
@@ -35,7 +38,7 @@ def _is_padded(array: Array) -> bool:
     return array.strides[1] == 4 and array.strides[0] % (4 * PADDING) == 0
 
 
-def _with_padding(array: Array) -> Array:
+def with_padding(array: Array) -> Array:
     return np.lib.stride_tricks.as_strided(array, (len(array), array.strides[0] // 4))
 
 
@@ -64,12 +67,10 @@ class Product:
     gate: int
     floor: np.float32
     by_dots: bool
-    # The first `live` of `terms` are summed. `refresh` leaves out the columns of `sparse_a` that are all zero.
-    terms: Array
-    terms_address: int
-    live: int
+    every_term: Array
+    # A run skips the columns of `sparse_a` that are zero in all its rows. It lists the rest in a row of `live_terms`.
     sparse_a: Array
-    used: Array
+    live_terms: Array
     # The tile reads along b's rows. Where b is a transpose, `refresh` copies it from here.
     original: Array
     transposed: Array
@@ -95,12 +96,12 @@ class Product:
         self.by_dots = not _is_padded(b) and _is_padded(a) and self.columns <= NARROW and not relu and gate is None
         self.original = self.transposed = zeros((0, 0))
         if not (_is_padded(b) or self.by_dots):
-            self.original = _with_padding(b.T)
+            self.original = with_padding(b.T)
             # The extra padding keeps a column's cache lines from all falling into the same few sets.
             self.transposed = b = zeros((padded(self.depth), padded(self.columns) + PADDING))
-        self.terms, self.live, self.used = np.arange(self.depth), self.depth, zeros(padded(self.depth), np.uint32)
-        self.terms_address = self.terms.ctypes.data
-        self.sparse_a = _with_padding(a).view(np.uint32) if sparse else zeros((0, 0), np.uint32)
+        self.every_term = np.arange(self.depth, dtype=np.uint32)
+        self.live_terms = zeros((-(-self.rows // ROW_GRAIN) * sparse, padded(self.depth)), np.uint32)
+        self.sparse_a = with_padding(a).view(np.uint32) if sparse else zeros((0, 0), np.uint32)
         self.operands = a, b, c, start, gate  # Keeps their memory alive.
         self.a, self.b, self.c, self.start = (array.ctypes.data for array in (a, b, c, start))
         (self.a_row, self.a_term), (self.b_term, self.b_column), self.c_row = a.strides, b.strides, c.strides[0]
@@ -109,30 +110,29 @@ class Product:
         self.floor = np.float32(0 if relu else -math.inf)
 
     @kernel
-    def refresh(self) -> None:
-        """Call this before `run`, if b is a transpose or a is sparse."""
-        if len(self.sparse_a):
-            self._find_live_terms()
-        original, transposed = self.original, self.transposed
-        whole = len(original) - len(original) % LANES
-        for row in range(0, whole, LANES):
+    def refresh(self, first: int, end: int) -> None:
+        """If b is a transpose, each of its columns needs this before `run`. `first` is a multiple of `PADDING`."""
+        original, transposed, end = self.original, self.transposed, min(end, len(self.original))
+        whole = max(first, end - end % LANES)
+        for row in range(first, whole, LANES):
             for column in range(0, len(transposed), LANES):
                 source, target = original[row, column:], transposed[column, row:]
                 transpose_block(source, target, original.strides[0], transposed.strides[0])
-        for row in range(whole, len(original)):
+        for row in range(whole, end):
             for column in range(self.depth):
                 transposed[column, row] = original[row, column]
 
-    def _find_live_terms(self) -> None:
-        used, live = self.used, 0
-        fill(used, 0)
-        for row in range(len(self.sparse_a)):
-            for term in range(len(used)):
-                used[term] |= self.sparse_a[row, term]
+    def _list_live(self, terms: Array, first_row: int, end_row: int) -> int:
+        live = 0
+        fill(terms, 0)
+        for row in range(first_row, end_row):
+            for term in range(len(terms)):
+                terms[term] |= self.sparse_a[row, term]
         for term in range(self.depth):
-            self.terms[live] = term
-            live += used[term] != 0
-        self.live = max(live, 1)
+            used = terms[term] != 0
+            terms[live] = term
+            live += used
+        return max(live, 1)
 
     @kernel
     def run(self, first_row: int, end_row: int) -> None:
@@ -142,9 +142,16 @@ class Product:
                     dots(self, row, end_row - 1, column)
             return
         vectors = (self.columns + LANES - 1) // LANES
-        for term in range(0, self.live, DEPTH_BLOCK):
-            terms = min(DEPTH_BLOCK, self.live - term)
+        terms = self.every_term
+        if len(self.sparse_a):
+            terms = self.live_terms[first_row // ROW_GRAIN]
+            terms = terms[: self._list_live(terms, first_row, end_row)]
+        for first in range(0, len(terms), DEPTH_BLOCK):
+            depth = min(DEPTH_BLOCK, len(terms) - first)
             for vector in range(0, vectors, VECTORS):
                 width = min(VECTORS, vectors - vector)
                 for row in range(first_row, end_row, ROWS):
-                    tile(self, row, min(ROWS, end_row - row), vector * LANES, width, term, terms)
+                    self._tile(row, min(ROWS, end_row - row), vector * LANES, width, terms, first, depth)
+
+    def _tile(self, row: int, rows: int, column: int, vectors: int, terms: Array, first: int, depth: int) -> None:
+        tile(self, row, rows, column, vectors, terms, first, depth, first + depth == len(terms))

@@ -119,7 +119,7 @@ def relaxed(*flags: str) -> Callable[[F], F]:
 def native(returns: Kind | None = None) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Define a function for kernels by the LLVM instructions that it emits.
 
-    It is given a builder and then its arguments: numbers as values, arrays as pointers to their data, and parts as
-    objects whose attributes load their fields.
+    It is given a builder and then its arguments: numbers as values, arrays as pointers to their data, parts as
+    objects whose attributes load their fields, and kernel methods as objects with a `part` and a way to `declare` them.
     """
     return lambda emit: cast(Callable[..., Any], Native(emit, returns))

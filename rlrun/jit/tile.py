@@ -1,5 +1,6 @@
 """The vector instructions of a matrix product. Each function takes a `Product` for its addresses and strides."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -46,6 +47,13 @@ class _Emitter:
             self.builder.module.declare_intrinsic(f"llvm.fmuladd.v{LANES}f32", (), signature), [a, b, c]
         )
 
+    def multiply_add_pairs(self, a: Any, b: Any, c: Any) -> Any:
+        """Each lane of a and b holds two bfloat16 numbers."""
+        pairs = ir.VectorType(I32, LANES)
+        signature = ir.FunctionType(VECTOR, [VECTOR, pairs, pairs])
+        instruction = self.builder.module.declare_intrinsic("llvm.x86.avx512bf16.dpbf16ps.512", (), signature)
+        return self.builder.call(instruction, [c, self.builder.bitcast(a, pairs), self.builder.bitcast(b, pairs)])
+
     def sum_lanes(self, vector: Any) -> Any:
         while (half := vector.type.count // 2) > 0:
             low, high = (self.shuffle(vector, vector, list(range(first, first + half))) for first in (0, half))
@@ -68,19 +76,17 @@ class _Emitter:
         return results
 
 
-@native()
-def tile(builder: Any, product: Any, row: Any, rows: Any, column: Any, vectors: Any, first: Any, depth: Any) -> None:
-    """Sum `depth` of the live terms from `first` on, for a block of c that is `rows` by `vectors`, in registers.
+def _tile(multiply_add: Callable[..., Any], builder: Any, product: Any, *block: Any) -> None:
+    """Sum `depth` of the `terms` from `first` on, for a block of c that is `rows` by `vectors`, in registers.
 
     Each element is one chain of multiply-adds in the terms' order, so the block's shape never changes a result.
     """
-    emit = _Emitter(builder)
+    emit, (row, rows, column, vectors, terms, first, depth, closes) = _Emitter(builder), block
     a_row, a_term, b_term, c_row = product.a_row, product.a_term, product.b_term, product.c_row
     a, b = emit.offset(product.a, row, a_row), emit.offset(product.b, column)
-    terms = emit.offset(product.terms_address, first, 8)
+    terms = emit.offset(builder.ptrtoint(terms, I64), first)
     c = emit.offset(emit.offset(product.c, row, c_row), column)
     opens = builder.icmp_signed("==", first, I64(0))
-    closes = builder.icmp_signed("==", builder.add(first, depth), product.live)
     start = builder.select(opens, emit.offset(emit.offset(product.start, row, product.start_row), column), c)
     start_row = builder.select(opens, product.start_row, c_row)
     floor = emit.splat(builder.select(closes, product.floor, FLOAT(float("-inf"))))
@@ -92,12 +98,12 @@ def tile(builder: Any, product: Any, row: Any, rows: Any, column: Any, vectors: 
             return [emit.offset(emit.offset(corner, i, stride), j * LANES) for i in range(height) for j in range(width)]
 
         def add_term(index: Any, sums: list[Any]) -> list[Any]:
-            k = emit.load(emit.offset(terms, index, 8), I64)
+            k = builder.zext(emit.load(emit.offset(terms, index), I32), I64)
             right = [emit.load(emit.offset(emit.offset(b, k, b_term), j * LANES)) for j in range(width)]
             results = []
             for i in range(height):
                 left = emit.splat(emit.load(emit.offset(emit.offset(a, k, a_term), i, a_row), FLOAT))
-                results += [emit.multiply_add(left, right[j], sums[i * width + j]) for j in range(width)]
+                results += [multiply_add(emit, left, right[j], sums[i * width + j]) for j in range(width)]
             return results
 
         sums = emit.repeat(depth, list(map(emit.load, cells(start, start_row))), add_term)
@@ -118,6 +124,10 @@ def tile(builder: Any, product: Any, row: Any, rows: Any, column: Any, vectors: 
             emit_block(height, width)
             builder.branch(done)
     builder.position_at_end(done)
+
+
+tile = native()(functools.partial(_tile, _Emitter.multiply_add))
+paired_tile = native()(functools.partial(_tile, _Emitter.multiply_add_pairs))
 
 
 @native()

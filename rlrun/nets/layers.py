@@ -1,7 +1,4 @@
-"""The layers of a network. Each works on a range of rows, and reads and writes tensors that it is given.
-
-`forward` and `backward` (to the inputs' gradient) treat rows apart. `gather` sums the parameters' gradient over them.
-"""
+"""What a layer is, and those without a matrix product. Each reads and writes tensors that it is given."""
 
 import math
 from dataclasses import dataclass
@@ -11,7 +8,8 @@ import numpy as np
 
 from rlrun.jit import Array, compiled, f32, fill, kernel, zeros
 from rlrun.jit.maths import dot, tanh, total
-from rlrun.jit.product import NARROW, Product, padded_rows
+from rlrun.jit.product import PADDING, padded_rows
+from rlrun.jit.team import cut
 from rlrun.nets.parameters import Block, Parameters
 
 LAYER_NORM_EPSILON = 1e-5
@@ -41,83 +39,37 @@ class Tensor:
 
 
 class Layer(Protocol):
+    """`first` and `end` are rows. `low` and `high` are fractions of work that the layer divides as it likes."""
+
+    def ready_forward(self, low: float, high: float) -> None:
+        """Copy the parameters into the form that `forward` reads."""
+
     def forward(self, first: int, end: int) -> None: ...
 
-    def prepare(self) -> None:
-        """Get ready for `backward`, once the outputs' gradient is known."""
-
-    def backward(self, first: int, end: int) -> None: ...
-
-    def gather(self) -> None: ...
-
-
-@compiled
-class Dense:
-    """outputs = inputs @ weight + bias, with ReLU if the outputs are `rectified`."""
-
-    to_outputs: Product
-    to_inputs: Product
-    to_weight: Product
-    to_bias: Product
-    passes_back: bool
-
-    @staticmethod
-    def blocks(name: str, inputs: int, outputs: int, relu: bool) -> dict[str, Block]:
-        spread = 1 / math.sqrt(inputs)
-        weight = Block(inputs, outputs, spread=spread, by_column=outputs <= NARROW and not relu)
-        return {f"{name}.weight": weight, f"{name}.bias": Block(1, outputs, spread=spread)}
-
-    def __init__(
-        self,
-        parameters: Parameters,
-        name: str,
-        inputs: Tensor,
-        outputs: Tensor,
-        *,
-        passes_back: bool,
-        adds: bool = False,
-    ) -> None:
-        """`adds` is for inputs that a later layer reads too, and whose gradient that layer has begun."""
-        weight, bias = parameters.named[f"{name}.weight"], parameters.named[f"{name}.bias"][0]
-        weight_gradient, bias_gradient = (parameters.named_gradient[f"{name}.{part}"] for part in ("weight", "bias"))
-        x, dx, dy = inputs.exact_values, inputs.exact_gradient, outputs.exact_gradient
-        self.passes_back = passes_back
-        self.to_outputs = Product(x, weight, outputs.exact_values, bias, relu=outputs.rectified)
-        self.to_inputs = Product(
-            dy, weight.T, dx, dx if adds else None, gate=x if inputs.rectified else None, sparse=outputs.rectified
-        )
-        by_column = parameters.blocks[f"{name}.weight"].by_column
-        self.to_weight = Product(dy.T, x, weight_gradient.T) if by_column else Product(x.T, dy, weight_gradient)
-        self.to_bias = Product(np.ones((1, len(x)), np.float32), dy, bias_gradient)
-
-    def forward(self, first: int, end: int) -> None:
-        self.to_outputs.run(first, end)
-
-    def prepare(self) -> None:
-        if self.passes_back:
-            self.to_inputs.refresh()
+    def ready_backward(self, low: float, high: float) -> None: ...
 
     def backward(self, first: int, end: int) -> None:
-        if self.passes_back:
-            self.to_inputs.run(first, end)
+        """From the outputs' gradient to the inputs'."""
 
-    def gather(self) -> None:
-        self.to_weight.run(0, self.to_weight.rows)
-        self.to_bias.run(0, 1)
+    def gather(self, low: float, high: float) -> None:
+        """Sum the parameters' gradient over all rows."""
 
 
-class Fixed:
-    """A layer without parameters."""
+class Plain:
+    """The defaults of a layer that copies no parameters, and may have none."""
 
-    def prepare(self) -> None:
+    def ready_forward(self, low: float, high: float) -> None:
         pass
 
-    def gather(self) -> None:
+    def ready_backward(self, low: float, high: float) -> None:
+        pass
+
+    def gather(self, low: float, high: float) -> None:
         pass
 
 
 @compiled
-class Tanh(Fixed):
+class Tanh(Plain):
     """Works in place."""
 
     values: Array
@@ -140,7 +92,7 @@ class Tanh(Fixed):
 
 
 @compiled
-class LayerNorm:
+class LayerNorm(Plain):
     """Layer normalisation (Ba, Kiros and Hinton, 2016) of a dense layer's outputs, with a gain and a bias."""
 
     x: Array  # Standardised in place.
@@ -182,9 +134,6 @@ class LayerNorm:
                 value = x[i] * self.gain[i] + self.bias[i]
                 y[i] = floor if value < floor else value
 
-    def prepare(self) -> None:
-        pass
-
     @kernel
     def backward(self, first: int, end: int) -> None:
         width = len(self.gain)
@@ -197,18 +146,20 @@ class LayerNorm:
                 dx[i] = scale * (dx[i] - mean - x[i] * alignment)
 
     @kernel
-    def gather(self) -> None:
-        fill(self.gain_gradient, 0)
-        fill(self.bias_gradient, 0)
+    def gather(self, low: float, high: float) -> None:
+        first, end = cut(low, len(self.gain), PADDING), cut(high, len(self.gain), PADDING)
+        by_gain, by_bias = self.gain_gradient[first:end], self.bias_gradient[first:end]
+        fill(by_gain, 0)
+        fill(by_bias, 0)
         for row in range(len(self.x)):
-            x, dy = self.x[row], self.dy[row]
-            for i in range(len(self.gain)):
-                self.gain_gradient[i] += dy[i] * x[i]
-                self.bias_gradient[i] += dy[i]
+            x, dy = self.x[row, first:], self.dy[row, first:]
+            for i in range(len(by_gain)):
+                by_gain[i] += dy[i] * x[i]
+                by_bias[i] += dy[i]
 
 
 @compiled
-class Dueling(Fixed):
+class Dueling(Plain):
     """Q(a) = V + A(a) - mean(A) (Wang et al., 2016), in place on A. Each action has as many outputs as V has."""
 
     v: Array

@@ -4,12 +4,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rlrun.errors import BadInput
+from rlrun.jit import host
 from rlrun.jit.product import padded
-from rlrun.nets.layers import Dense, Dueling, Layer, LayerNorm, Tanh, Tensor
+from rlrun.nets.dense import Dense, PairedDense
+from rlrun.nets.layers import Dueling, Layer, LayerNorm, Tanh, Tensor
 from rlrun.nets.parameters import Block, Parameters, count_stored
 from rlrun.settings import setting
 
 MOST_LAYERS = 100
+LEAST_PAIRED_WIDTH = 16
+"""A narrower layer would gain nothing from bfloat16."""
 
 
 @dataclass
@@ -19,10 +23,20 @@ class Settings:
     hidden: list[int] = setting([64, 64], "The widths of the hidden layers.", least=1, most=2**20)
     activation: Literal["relu", "tanh"] = setting("relu", "What follows each hidden layer.")
     layer_norm: bool = setting(False, "Normalise each hidden layer before its activation.")
+    precision: Literal["float32", "bfloat16"] = setting(
+        "float32", "Of the operands of large products in learning. Weights and sums are always float32."
+    )
 
     def __post_init__(self) -> None:
         if len(self.hidden) > MOST_LAYERS:
             raise BadInput(f"net.hidden can have at most {MOST_LAYERS} layers, not {len(self.hidden)}.")
+
+    def check_cpu(self) -> None:
+        if self.precision == "bfloat16" and not host.HAS_BFLOAT16:
+            raise BadInput(
+                f"net.precision=bfloat16 needs a CPU with AVX-512 BF16, which this one ({host.CPU}) lacks. "
+                "Use net.precision=float32."
+            )
 
 
 @dataclass(frozen=True)
@@ -51,9 +65,10 @@ class Stack:
         rows, tensor, relu = len(inputs.values), inputs, self.settings.activation == "relu"
 
         def dense(name: str, outputs: Tensor) -> Tensor:
-            opens = not layers
+            opens, wide = not layers, min(tensor.width, outputs.width) >= LEAST_PAIRED_WIDTH
+            kind = PairedDense if wide and self.settings.precision == "bfloat16" else Dense
             layers.append(
-                Dense(parameters, name, tensor, outputs, passes_back=passes_back or not opens, adds=adds and opens)
+                kind(parameters, name, tensor, outputs, passes_back=passes_back or not opens, adds=adds and opens)
             )
             return outputs
 
@@ -109,6 +124,6 @@ class Mlp:
     @property
     def row_bytes(self) -> int:
         """At most this much memory for each row of a network: activations and their gradients."""
-        return 8 * (
+        return (8 if self.trunk.settings.precision == "float32" else 16) * (
             padded(self.inputs) + sum(padded(block.columns) for block in self.blocks.values() if block.rows == 1)
         )

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 
 from rlrun.jit import Array, Saved, compiled, f32, inline, kernel, zeros
-from rlrun.jit.maths import dot
+from rlrun.jit.maths import dot, total
 from rlrun.jit.schedule import Schedule
-from rlrun.nets.parameters import Parameters
+from rlrun.nets.parameters import SPAN, Parameters
 from rlrun.settings import setting
 
 TINY = 1e-30
@@ -56,15 +56,16 @@ class Adam:
         self.first_decay = 0.9 if settings.momentum is None else settings.momentum
         self.second_decay = 0.999 if settings.square_decay is None else settings.square_decay
 
-    def apply(self, values: Array, gradient: Array, scale: float, lr: float, count: int) -> None:
+    def apply(self, start: int, values: Array, gradient: Array, scale: float, lr: float, count: int) -> None:
         keep_first, keep_second = f32(self.first_decay), f32(self.second_decay)
         take_first, take_second = f32(1 - self.first_decay), f32(1 - self.second_decay)
         correction = math.sqrt(1 - math.pow(self.second_decay, float(count)))
         rate, eps = f32(lr * correction / (1 - math.pow(self.first_decay, float(count)))), f32(self.eps * correction)
+        firsts, seconds = self.first[start:], self.second[start:]
         for i in range(len(values)):
             g = gradient[i] * scale
-            self.first[i] = first = _flushed(keep_first * self.first[i] + take_first * g)
-            self.second[i] = second = _flushed(keep_second * self.second[i] + take_second * g * g)
+            firsts[i] = first = _flushed(keep_first * firsts[i] + take_first * g)
+            seconds[i] = second = _flushed(keep_second * seconds[i] + take_second * g * g)
             values[i] -= rate * first / (math.sqrt(second) + eps)
 
 
@@ -81,12 +82,13 @@ class RMSprop:
         self.momentum = settings.momentum or 0.0
         self.decay = 0.99 if settings.square_decay is None else settings.square_decay
 
-    def apply(self, values: Array, gradient: Array, scale: float, lr: float, count: int) -> None:
+    def apply(self, start: int, values: Array, gradient: Array, scale: float, lr: float, count: int) -> None:
         keep, take, momentum, eps = f32(self.decay), f32(1 - self.decay), f32(self.momentum), f32(self.eps)
+        squares, velocities = self.square[start:], self.velocity[start:]
         for i in range(len(values)):
             g = gradient[i] * scale
-            self.square[i] = square = _flushed(keep * self.square[i] + take * g * g)
-            self.velocity[i] = velocity = _flushed(momentum * self.velocity[i] + g / (math.sqrt(square) + eps))
+            squares[i] = square = _flushed(keep * squares[i] + take * g * g)
+            velocities[i] = velocity = _flushed(momentum * velocities[i] + g / (math.sqrt(square) + eps))
             values[i] -= f32(lr) * velocity
 
 
@@ -98,10 +100,10 @@ class SGD:
     def __init__(self, settings: OptimizerSettings, size: int) -> None:
         self.velocity, self.momentum = zeros(size), settings.momentum or 0.0
 
-    def apply(self, values: Array, gradient: Array, scale: float, lr: float, count: int) -> None:
-        momentum = f32(self.momentum)
+    def apply(self, start: int, values: Array, gradient: Array, scale: float, lr: float, count: int) -> None:
+        momentum, velocities = f32(self.momentum), self.velocity[start:]
         for i in range(len(values)):
-            self.velocity[i] = velocity = _flushed(momentum * self.velocity[i] + gradient[i] * scale)
+            velocities[i] = velocity = _flushed(momentum * velocities[i] + gradient[i] * scale)
             values[i] -= f32(lr) * velocity
 
 
@@ -115,11 +117,22 @@ class Optimizer:
     lr: Schedule
     max_norm: float
     count: Saved[int]
+    squares: Array  # Of each span of the gradient.
+    # Of the step that is under way.
+    scale: np.float32
+    rate: float
 
     def __init__(self, settings: OptimizerSettings, parameters: Parameters, horizon: int) -> None:
         self.parameters, self.rule = parameters, RULES[settings.optimizer](settings, len(parameters.values))
-        self.lr = Schedule.between(settings.lr, settings.lr_end, horizon)
+        self.settings, self.lr = settings, Schedule.between(settings.lr, settings.lr_end, horizon)
         self.max_norm, self.count = settings.max_grad_norm or math.inf, 0
+        self.squares, self.scale, self.rate = zeros(-(-len(parameters.values) // SPAN)), np.float32(1), 0.0
+
+    def twin(self) -> "Optimizer":
+        """One that starts as this one did, on a copy of the parameters."""
+        parameters = Parameters(self.parameters.blocks)
+        parameters.values[:] = self.parameters.values
+        return Optimizer(self.settings, parameters, int(self.lr.duration))
 
     def metrics(self, run_step: int) -> dict[str, float]:
         return {"updates": self.count, "lr": self.lr.at(run_step)}
@@ -127,10 +140,23 @@ class Optimizer:
     @kernel
     def step(self, run_step: int) -> float:
         """Returns the gradient's norm before clipping. If that is not finite, nothing has changed."""
-        gradient = self.parameters.gradient
-        norm = math.sqrt(np.float64(dot(gradient, gradient)))
+        self.parameters.share(self._measure_part)
+        norm = math.sqrt(np.float64(total(self.squares)))
         if math.isfinite(norm):
             self.count += 1
-            scale = f32(self.max_norm / norm if norm > self.max_norm else 1.0)
-            self.rule.apply(self.parameters.values, gradient, scale, self.lr.at(run_step), self.count)
+            self.scale, self.rate = np.float32(min(1.0, self.max_norm / norm)), self.lr.at(run_step)
+            self.parameters.share(self._apply_part)
         return norm
+
+    @kernel
+    def _measure_part(self, part: int, parts: int) -> None:
+        first, end = self.parameters.bounds(part, parts)
+        for start in range(first, end, SPAN):
+            gradient = self.parameters.gradient[start : start + SPAN]
+            self.squares[start // SPAN] = dot(gradient, gradient)
+
+    @kernel
+    def _apply_part(self, part: int, parts: int) -> None:
+        first, end = self.parameters.bounds(part, parts)
+        values, gradient = self.parameters.values[first:end], self.parameters.gradient[first:]
+        self.rule.apply(first, values, gradient, f32(self.scale), self.rate, self.count)

@@ -1,13 +1,19 @@
 """A network's parameters: one flat vector, of which each layer holds views."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from rlrun.jit import Array, Saved, compiled, kernel, zeros
 from rlrun.jit.product import padded
+from rlrun.jit.team import Team, cut
+
+SPAN = 512
+"""Threads divide the vector at multiples of this, and sums over it are taken span by span."""
+WORK_A_PARAMETER = 24
+"""That of an optimiser's step. Cheaper jobs claim as much, so that they are divided in the same way."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +45,10 @@ class Parameters:
 
     values: Saved[Array]
     gradient: Array
+    team: Team
 
-    def __init__(self, blocks: Mapping[str, Block]) -> None:
-        self.blocks = blocks
+    def __init__(self, blocks: Mapping[str, Block], team: Team | None = None) -> None:
+        self.blocks, self.team = blocks, team or Team()
         self.values, self.gradient = zeros(count_stored(blocks)), zeros(count_stored(blocks))
         self.named, self.named_gradient = self._views(self.values), self._views(self.gradient)
 
@@ -65,9 +72,33 @@ class Parameters:
         for name, view in self.named.items():
             view[:] = weights[name].reshape(view.shape)
 
+    def share(self, job: Callable[[int, int], None]) -> None:
+        self.team.share(job, WORK_A_PARAMETER * len(self.values))
+
+    def bounds(self, part: int, parts: int) -> tuple[int, int]:
+        return cut(part / parts, len(self.values), SPAN), cut((part + 1) / parts, len(self.values), SPAN)
+
+
+@compiled
+@dataclass
+class Follower:
+    """Moves a target network's parameters toward those that are learned."""
+
+    lagging: Parameters
+    leader: Parameters
+    share: float = 1.0
+
     @kernel
-    def follow(self, leader: "Parameters", share: float) -> None:
-        """Move this share of the way to the leader's values. A share of 1 copies them exactly."""
-        new, old = np.float32(share), np.float32(1 - share)
-        for i in range(len(self.values)):
-            self.values[i] = old * self.values[i] + new * leader.values[i]
+    def follow(self, share: float) -> None:
+        """Move this share of the way. A share of 1 copies the values exactly."""
+        if share:
+            self.share = share
+            self.lagging.share(self._follow_part)
+
+    @kernel
+    def _follow_part(self, part: int, parts: int) -> None:
+        first, end = self.lagging.bounds(part, parts)
+        values, leading = self.lagging.values[first:end], self.leader.values[first:]
+        new, old = np.float32(self.share), np.float32(1 - self.share)
+        for i in range(len(values)):
+            values[i] = old * values[i] + new * leading[i]

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from rlrun.jit import compiled, kernel
+import numpy as np
+
+from rlrun.jit import Array, compiled, kernel
 
 
 class Stage(Protocol):
@@ -30,3 +32,15 @@ class Stages:
         for index in range(len(self.members)):
             full |= self.members[index].after_step()
         return full
+
+
+def in_step_order(drained: list[dict[str, Array]]) -> dict[str, Array]:
+    """The rows of several lanes' logs, as one. `final_obs` has rows only for the endings."""
+    if len(drained) == 1:
+        return drained[0]
+    rows = {name: np.concatenate([each[name] for each in drained]) for name in drained[0]}
+    order = np.argsort(rows["step"])
+    merged = {name: values[order] for name, values in rows.items() if name != "final_obs"}
+    if "final_obs" in rows:
+        merged["final_obs"] = rows["final_obs"][np.argsort(rows["step"][rows["terminated"] | rows["truncated"]])]
+    return merged

@@ -57,7 +57,8 @@ class EpisodeLog:
                 self.open_length[env] += 1
                 if batch.ends(env):
                     row = self.count
-                    self.step[row], self.env[row], self.terminated[row] = step, env, batch.terminated[env]
+                    self.step[row], self.env[row] = step, batch.first_env + env
+                    self.terminated[row] = batch.terminated[env]
                     self.episode[row], self.episode_seed[row] = self.open_episode[env], self.open_seed[env]
                     self.episode_return[row], self.episode_length[row] = self.open_return[env], self.open_length[env]
                     self.count += 1

@@ -52,12 +52,8 @@ class TrajectoryLog:
             if batch.t[env] == 0:
                 self.recording[env] = batch.episode[env] % self.every == 0
             if batch.asks[env] and self.recording[env]:
-                self.step[row], self.env[row], self.episode[row], self.t[row] = (
-                    step,
-                    env,
-                    batch.episode[env],
-                    batch.t[env],
-                )
+                self.step[row], self.env[row] = step, batch.first_env + env
+                self.episode[row], self.t[row] = batch.episode[env], batch.t[env]
                 copy(self.obs[row], batch.obs[env])
                 copy(self.legal[row], batch.legal[env])
                 copy(self.action[row], batch.action[env])

@@ -16,6 +16,7 @@ from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
 
+from rlrun import machine
 from rlrun.config.schema import Config
 from rlrun.errors import BadInput, Interrupted, RunFailed, first_line
 from rlrun.runs import directory
@@ -50,8 +51,9 @@ _stop: _RelayedStop
 _notices = BufferingHandler(capacity=1000)
 
 
-def _start_worker(shared: Any) -> None:
+def _start_worker(shared: Any, workers: int) -> None:
     global _stop
+    machine.share_cores_with(workers)
     _stop = _RelayedStop(shared)
     for number in SIGNALS:
         signal.signal(number, lambda *_: None)  # An environment's subprocesses would inherit SIG_IGN.
@@ -93,10 +95,6 @@ def _attempt(root: Path, config: dict[str, Any], command: list[str], origin: Pat
     return None
 
 
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def run_jobs(
     sweep: Sweep,
     jobs: list[Job],
@@ -105,13 +103,13 @@ def run_jobs(
 ) -> None:
     """Each worker has an executor of its own, since a process that dies breaks its whole executor."""
     context = multiprocessing.get_context("spawn")  # A fork would copy locks that other threads hold.
-    shared, stop = context.RawValue("i", 0), StopRequest()
+    shared, stop, workers = context.RawValue("i", 0), StopRequest(), min(len(jobs), most_at_once, machine.cores())
 
     def new_worker() -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(1, context, _start_worker, (shared,))
+        return ProcessPoolExecutor(1, context, _start_worker, (shared, workers))
 
     others = set(multiprocessing.active_children())
-    idle = [new_worker() for _ in range(min(len(jobs), most_at_once, core_count()))]
+    idle = [new_worker() for _ in range(workers)]
     waiting = deque(jobs)
     running: dict[Future[Ending], tuple[Job, ProcessPoolExecutor]] = {}
     try:

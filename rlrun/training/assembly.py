@@ -1,28 +1,29 @@
 """Builds the parts that a config describes, after checking that they fit each other and the machine."""
 
-import contextlib
 import math
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import psutil
 
+from rlrun import machine
 from rlrun.algos.agent import Agent, LearnerSettings, Need, Supplies, Weights
 from rlrun.config.schema import GROUPS, Config, settings_class
 from rlrun.contract import Batch, Spaces
 from rlrun.errors import BadInput, first_line
 from rlrun.jit import Array, derive_seed, load_state, saved_state
+from rlrun.jit.team import Team
 from rlrun.stages import Stage, Stages
 from rlrun.stages.encoders import ObservationStatistics, Standardized, encoder_for
 from rlrun.stages.episodes import EpisodeLog
 from rlrun.stages.reward_scale import RewardScale
 from rlrun.stages.trajectories import TrajectoryLog, row_bytes
+from rlrun.trainers.trainer import Lane
 from rlrun.training.listeners import listeners_of
 
 AUTO_TRAJECTORY_BYTES = 2**30
 PROCESS_BYTES = 2**28
-CONTAINER_LIMITS = Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def supplies_for(config: Config, batch: Batch, origin: Path) -> Supplies:
@@ -51,12 +52,15 @@ class Plan:
             Need("env.num_envs", Batch.bytes_needed(task.spaces, width) + 2 * width * row_bytes(task.spaces), 0.3)
         ]
         _check_memory(self.needs)
-        first_seed = derive_seed(config.run.seed, "training episodes")
-        batch = Batch(task.spaces, width, max_steps=task.max_steps, first_seed=first_seed, seed_bits=task.seed_bits)
-        self.supplies = supplies_for(config, batch, origin)
+        self.supplies = supplies_for(config, self.batch(0, config.trainer.lanes()), origin)
         config.algo.check(self.supplies)
-        self.needs += config.algo.needs(self.supplies, config.run.steps)
+        self.needs += config.algo.needs(self.supplies, config.run.steps) * config.trainer.lanes()
         _check_memory(self.needs)
+
+    def batch(self, lane: int, lanes: int) -> Batch:
+        task, first_seed = self.task, derive_seed(self.config.run.seed, "training episodes")
+        limits = {"max_steps": task.max_steps, "first_seed": first_seed, "seed_bits": task.seed_bits}
+        return Batch(task.spaces, self.config.env.num_envs, **limits, lane=lane, lanes=lanes)
 
     @property
     def last_step(self) -> int:
@@ -74,7 +78,7 @@ class Plan:
     @property
     def copies_in_memory(self) -> int:
         """How many such runs fit at once."""
-        return max(1, _available_memory() // (PROCESS_BYTES + sum(need.size for need in self.needs)))
+        return max(1, machine.available_memory() // (PROCESS_BYTES + sum(need.size for need in self.needs)))
 
     @property
     def checkpoint_bytes(self) -> int:
@@ -96,38 +100,54 @@ class Assembly:
     """The parts of a training run."""
 
     def __init__(self, plan: Plan) -> None:
-        self.batch, self.encoder = plan.supplies.batch, plan.supplies.encoder
-        self.learner = plan.config.algo.learner(plan.supplies)
+        self.plan, self.encoder, settings = plan, plan.supplies.encoder, plan.config.trainer
+        threads = machine.own_cores() if settings.lanes() == 1 and plan.config.uses("net") else 1
+        self.team = Team(threads if plan.config.run.threads == "auto" else min(threads, plan.config.run.threads))
+        self.lanes = list(map(self._lane, range(settings.lanes())))
+        self.trainer = settings.trainer(self.lanes, self.team, plan.last_step)
+
+    def _lane(self, index: int) -> Lane:
+        """The first lane alone keeps the running statistics, which all of them use."""
+        plan, config = self.plan, self.plan.config
+        batch = plan.batch(index, config.trainer.lanes())
+        seed = derive_seed(config.run.seed, f"lane {index}") if index else config.run.seed
+        learner = config.algo.learner(replace(plan.supplies, batch=batch, seed=seed, team=self.team))
         try:
-            self.pool = plan.task.make_pool(self.batch)
+            pool = plan.task.make_pool(batch)
         except Exception as error:
             raise BadInput(
-                f"env.num_envs={self.batch.size} environments could not be made: {first_line(error)}"
+                f"env.num_envs={config.env.num_envs} environments could not be made: {first_line(error)}"
             ) from error
-        self.episodes = EpisodeLog(self.batch)
-        self.trajectories = TrajectoryLog(self.batch, plan.episode_spacing)
-        stages: list[Stage] = [self.episodes]
-        stages += [self.trajectories] if plan.episode_spacing else []
-        stages += [ObservationStatistics(self.batch, self.encoder)] if isinstance(self.encoder, Standardized) else []
-        self.rewards = None
-        if plan.config.normalize.reward and isinstance(plan.config.algo, LearnerSettings):
-            self.rewards = RewardScale(self.batch, plan.config.algo.gamma, plan.supplies.reward_scale)
-            stages.append(self.rewards)
-        self.stages = Stages(tuple(stages))
+        episodes, trajectories, rewards = EpisodeLog(batch), TrajectoryLog(batch, plan.episode_spacing), None
+        stages: list[Stage] = [episodes]
+        stages += [trajectories] if plan.episode_spacing else []
+        if index == 0 and isinstance(self.encoder, Standardized):
+            stages.append(ObservationStatistics(batch, self.encoder))
+        if index == 0 and config.normalize.reward and isinstance(config.algo, LearnerSettings):
+            rewards = RewardScale(batch, config.algo.gamma, plan.supplies.reward_scale)
+            stages.append(rewards)
+        return Lane(batch, pool, episodes, trajectories, rewards, learner, Stages(tuple(stages)))
 
     @property
     def stateful(self) -> dict[str, object]:
         """By the names that they have in a checkpoint."""
-        return {
-            name: getattr(self, name)
-            for name in ("batch", "encoder", "pool", "episodes", "trajectories", "rewards", "learner")
-        }
+        names = "batch", "pool", "episodes", "trajectories", "rewards", "learner"
+        own = {in_lane(name, lane): getattr(lane, name) for lane in self.lanes for name in names}
+        return {"encoder": self.encoder} | own
 
     def policy(self) -> dict[str, Array]:
-        statistics = saved_state({"encoder": self.encoder}) | (
-            {"reward_scale": self.rewards.scale} if self.rewards else {}
-        )
-        return {**self.learner.weights(), **{name: array.copy() for name, array in statistics.items()}}
+        rewards = self.lanes[0].rewards
+        statistics = saved_state({"encoder": self.encoder}) | ({"reward_scale": rewards.scale} if rewards else {})
+        return {**self.trainer.weights(), **{name: array.copy() for name, array in statistics.items()}}
+
+    def close(self) -> None:
+        self.trainer.close()
+        for lane in self.lanes:
+            lane.pool.close()
+
+
+def in_lane(name: str, lane: Lane) -> str:
+    return f"{name}{lane.batch.lane or ''}"
 
 
 def _check_actions(config: Config, spaces: Spaces) -> None:
@@ -139,16 +159,8 @@ def _check_actions(config: Config, spaces: Spaces) -> None:
         )
 
 
-def _available_memory() -> int:
-    available = psutil.virtual_memory().available
-    for limit in CONTAINER_LIMITS:
-        with contextlib.suppress(OSError, ValueError):  # Absent, or "max".
-            available = min(available, int(limit.read_text()))
-    return available
-
-
 def _check_memory(needs: list[Need]) -> None:
-    needed, available = sum(need.size for need in needs), _available_memory()
+    needed, available = sum(need.size for need in needs), machine.available_memory()
     if needed > available:
         keys = max(needs, key=lambda need: need.size).keys
         raise BadInput(f"The run needs {_size(needed)} of memory, and {_size(available)} is available. Lower {keys}.")

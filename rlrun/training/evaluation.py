@@ -16,8 +16,8 @@ from rlrun.errors import RunFailed
 from rlrun.jit import Array, derive_seed
 from rlrun.stages import Stages
 from rlrun.stages.episodes import EpisodeLog
+from rlrun.trainers.loop import Alarm, run_slice
 from rlrun.training.assembly import greedy_actor
-from rlrun.training.loop import Alarm, run_slice
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ def evaluate(
         pool.start()
         while batch.asking:
             try:
-                run_slice(pool, stages, actor, UNLIMITED, alarm)
+                run_slice(pool, stages, actor, UNLIMITED, alarm.rewound())
             except RunFailed as error:
                 raise RunFailed(f"{error} of an evaluation") from None
             finished.append(episode_log.drain())

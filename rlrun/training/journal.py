@@ -14,8 +14,9 @@ from rlrun.errors import BadInput, RunFailed, first_line
 from rlrun.jit import Array, load_state, saved_state
 from rlrun.runs import checkpoints, directory
 from rlrun.runs.tables import TABLES, TableWriter, part_name, trajectory_columns
+from rlrun.stages import in_step_order
 from rlrun.training import evaluation
-from rlrun.training.assembly import Assembly
+from rlrun.training.assembly import Assembly, in_lane
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +75,7 @@ class Journal:
             name: TableWriter(self.root, name, self.manifest["run_id"], self.progress.parts[name]) for name in TABLES
         }
         if not self.resumed:
-            episodes = self.parts.episodes.drain()
+            episodes = self._drain_episodes()
             self.tables["metrics"].write(
                 {name: values[:0] for name, values in _as_columns(self._metrics_row()).items()}
             )
@@ -93,7 +94,8 @@ class Journal:
 
     def collect(self) -> dict[str, Array] | None:
         """Empty the stages' buffers, so that the loop can go on. Returns the episodes that have ended, if any."""
-        rows, progress = self.parts.episodes.drain() if self.parts.episodes.count else None, self.progress
+        lanes, progress = self.parts.lanes, self.progress
+        rows = self._drain_episodes() if any(lane.episodes.count for lane in lanes) else None
         if rows:
             progress.recent_episodes += len(rows["step"])
             progress.longest_episode = max(progress.longest_episode, int(rows["episode_length"].max()))
@@ -101,26 +103,30 @@ class Journal:
             # One at a time, so that the sum does not depend on where a slice ended.
             progress.recent_return = float(np.cumsum(np.append(progress.recent_return, rows["episode_return"]))[-1])
             self.tables["episodes"].append(rows)
-        if self.parts.trajectories.count >= self.parts.trajectories.limit:
+        if any(lane.trajectories.count >= lane.trajectories.limit for lane in lanes):
             self._write_trajectories()
         return rows
 
+    def _drain_episodes(self) -> dict[str, Array]:
+        return in_step_order([lane.episodes.drain() for lane in self.parts.lanes])
+
     def _write_trajectories(self) -> None:
-        self.tables["trajectories"].write(trajectory_columns(self.parts.trajectories.drain(), self.parts.batch.spaces))
+        rows = in_step_order([lane.trajectories.drain() for lane in self.parts.lanes])
+        self.tables["trajectories"].write(trajectory_columns(rows, self.parts.plan.task.spaces))
 
     def record_metrics(self) -> dict[str, float]:
         row, progress = self._metrics_row(), self.progress
         self.tables["metrics"].append(_as_columns(row))
-        progress.measured_at, progress.episodes = self.parts.batch.steps, int(row["episodes"])
+        progress.measured_at, progress.episodes = self.parts.trainer.steps, int(row["episodes"])
         progress.recent_episodes, progress.recent_return, progress.recent_length = 0, 0.0, 0
         return row
 
     def _metrics_row(self) -> dict[str, float]:
         progress, count = self.progress, self.progress.recent_episodes or math.nan
         return {
-            "step": self.parts.batch.steps,
+            "step": self.parts.trainer.steps,
             "seconds": progress.seconds,
-            **self.parts.learner.metrics(),
+            **self.parts.trainer.metrics(),
             "episodes": progress.episodes + progress.recent_episodes,
             "episode_return": progress.recent_return / count,
             "episode_length": progress.recent_length / count,
@@ -130,14 +136,14 @@ class Journal:
         self.tables["evals"].append(self._eval_rows(episodes, final))
         score, progress = float(episodes["episode_return"].mean()), self.progress
         if not final:
-            progress.evaluated_at = self.parts.batch.steps
+            progress.evaluated_at = self.parts.trainer.steps
             if progress.best is None or score >= progress.best["score"]:
-                progress.best, self.best_policy = {"step": self.parts.batch.steps, "score": score}, dict(policy)
+                progress.best, self.best_policy = {"step": self.parts.trainer.steps, "score": score}, dict(policy)
         return score
 
     def _eval_rows(self, episodes: dict[str, Array], final: bool) -> dict[str, Array]:
         count = len(episodes["episode"])
-        return {"step": np.full(count, self.parts.batch.steps), "final": np.full(count, final), **episodes}
+        return {"step": np.full(count, self.parts.trainer.steps), "final": np.full(count, final), **episodes}
 
     def flush_tables(self) -> None:
         self.collect()
@@ -146,7 +152,7 @@ class Journal:
             table.flush()
 
     def checkpoint(self) -> None:
-        policy, steps = self.parts.policy(), self.parts.batch.steps
+        policy, steps = self.parts.policy(), self.parts.trainer.steps
         if not all(np.isfinite(weights).all() for weights in policy.values()):
             raise RunFailed(f"the weights are no longer finite, at step {steps}. Try a lower algo.lr")
         self.flush_tables()
@@ -156,7 +162,7 @@ class Journal:
             "policy": policy,
             "best": self.best_policy,
             "state": saved_state(self.parts.stateful),
-            "pool": self.parts.pool.snapshot(),
+            **{in_lane("pool", lane): lane.pool.snapshot() for lane in self.parts.lanes},
         }
         checkpoints.write(self.root, "last", groups)
         checkpoints.write(self.root, "best", {"policy": self.best_policy or policy})

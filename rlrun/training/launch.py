@@ -15,7 +15,7 @@ from rlrun.training.assembly import Assembly, Plan
 from rlrun.training.journal import Journal
 from rlrun.training.listeners import Listener
 from rlrun.training.signals import StopRequest
-from rlrun.training.trainer import Trainer
+from rlrun.training.supervisor import Supervisor
 
 log = logging.getLogger(__name__)
 
@@ -34,11 +34,10 @@ def start(
     plan = Plan(config, origin or Path.cwd())
     plan.check_disk(root)
     parts = Assembly(plan)
-    with contextlib.closing(parts.pool), files.claimed(root):
+    with contextlib.closing(parts), files.claimed(root):
         directory.note_latest(root)
-        Trainer(
-            plan, Journal(root, manifests.new_manifest(plan, command), parts), listeners, stop or StopRequest()
-        ).run()
+        journal = Journal(root, manifests.new_manifest(plan, command), parts)
+        Supervisor(plan, journal, listeners, stop or StopRequest()).run()
     return root
 
 
@@ -74,8 +73,8 @@ def resume(
         manifests.check_unchanged(manifest, plan)
         plan.check_disk(root, in_use=last.stat().st_size if last.exists() else 0)
         parts = Assembly(plan)
-        with contextlib.closing(parts.pool):
+        with contextlib.closing(parts):
             journal = Journal(root, manifest, parts)
-            with_changes(before, changes, parts.batch.steps)  # The checkpoint can be newer than the manifest.
+            with_changes(before, changes, parts.trainer.steps)  # The checkpoint can be newer than the manifest.
             journal.mark_inexact(manifests.changed_machine(manifest))
-            Trainer(plan, journal, listeners, stop or StopRequest()).run()
+            Supervisor(plan, journal, listeners, stop or StopRequest()).run()

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from rlrun.training.loop import Alarm, run_slice
 
 from rlrun.jit import Random, kernel
-from rlrun.training.loop import Alarm, run_slice
 from tests.nets import naive
 from tests.support import QUICK, assemble, assert_gradients_match, probe
 
@@ -18,7 +18,7 @@ class Update:
         parts = assemble(*QUICK, "replay=prioritized", "algo.lr=0.01", "algo.target_every=1e4", *overrides)
         parts.pool.start()
         run_slice(parts.pool, parts.stages, parts.learner, 131, Alarm())
-        self.torch, self.learner, self.width = torch, parts.learner, parts.encoder.width
+        self.torch, self.learner, self.width = torch, parts.learner, parts.learner.replay.encoder.width
         self.critic_parameters = self.learner.critics.first.parameters
         self.actor, self.critics = self.tensors(self.learner.actor), self.tensors(self.learner.critics.first)
         self.targets = self.tensors(self.learner.target.first)

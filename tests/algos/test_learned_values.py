@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rlrun
-from tests.support import probe
+from tests.support import needs_bfloat16, probe
 
 COMMON = "algo.lr=5e-3", "algo.lr_end=1e-5", "net.hidden=[32,32]", "eval.episodes=5", "eval.every=0"
 REPLAY = "steps=9000", "algo.learning_starts=50", "algo.batch_size=32", "algo.n_step=1"
@@ -25,6 +25,9 @@ LEARNERS = {
     "ppo-continuous": ("algo=ppo", *ROLLOUT, "algo.epochs=2", CONTINUOUS),
     "sac-continuous": ("algo=sac", *ACTOR_Q, *COLD, CONTINUOUS, "normalize.reward=true"),
     "td3": ("algo=td3", *ACTOR_Q, CONTINUOUS, "replay=prioritized"),
+    "a3c": ("algo=a2c", *ROLLOUT, "trainer=async"),
+    "nstep_q-async": ("algo=nstep_q", *ROLLOUT, "algo.target_every=50", "algo.epsilon_end=0.5", "trainer=async"),
+    "dqn-threaded": ("algo=dqn", *Q, "trainer=threaded"),
 }
 DISCRETE = [name for name in LEARNERS if CONTINUOUS not in LEARNERS[name]]
 REPLAYING = [name for name in LEARNERS if "algo.n_step=1" in LEARNERS[name]]
@@ -45,6 +48,13 @@ def test_a_time_limit_is_not_an_ending(learner, pool, n_step):
 def test_returns_stop_at_an_ending_and_at_the_rings_head(learner, pool, n_step, capacity):
     store = f"algo.n_step={n_step}", f"replay.capacity={capacity}", "env.num_envs=2"
     run = learn(learner, "Chain", pool, "algo.gamma=0.5", *store)
+    assert run.policy().value([[0], [1], [2]]) == pytest.approx([3, 4, 4], abs=0.1)
+
+
+@needs_bfloat16
+@pytest.mark.parametrize("learner", ["dqn-options", "pqn", "ppo", "sac-continuous"])
+def test_bfloat16_learns_the_same_values(learner):
+    run = learn(learner, "Chain", "batched", "algo.gamma=0.5", "net.precision=bfloat16")
     assert run.policy().value([[0], [1], [2]]) == pytest.approx([3, 4, 4], abs=0.1)
 
 

@@ -57,7 +57,7 @@ def test_a_mistake_gets_status_2_and_one_line(arguments):
 
 def test_a_failure_gets_status_1_and_the_users_own_traceback():
     errors = cli("train", *probe("Fragile", "gym"), "algo=random", "env.params.fault=raise", status=1).stderr
-    assert "1 / 0" in errors and "trainer.py" not in errors
+    assert "1 / 0" in errors and "supervisor.py" not in errors
 
 
 def test_the_dashboard_shows_progress_returns_evaluation_and_losses():
@@ -135,9 +135,10 @@ from rlrun.config.compose import compose
 from rlrun.config.library import Library, shipped
 assert "installed" in str(shipped("conf"))
 library, count = Library(), 0
-for group in "algo", "env", "net", "replay", "experiment":
+for group in "algo", "env", "net", "replay", "trainer", "experiment":
     for option in library.options(group):
-        count += bool(compose({group: option, "algo.function": "a.py:f"}, library))
+        algo = "a2c" if option == "async" else "dqn"
+        count += bool(compose({"algo": algo, group: option, "algo.function": "a.py:f"}, library))
 for preset in library.options("tuned"):
     count += compose(dict(zip(("algo", "task"), preset.split("/"))), library).config.run.tuned == preset
 print(count)

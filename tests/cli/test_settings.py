@@ -51,6 +51,10 @@ REFUSED = {
     "algo=a2c algo.epochs=2": "algo.epochs has no effect",
     "env=gym task=~nobody-here/a.py:B": "no file",
     "algo=ppo algo.noise=3": "only on continuous",
+    "trainer=async": "takes algo=a2c or nstep_q, not dqn",
+    "trainer=threaded algo=ppo": "trainer=threaded takes algo=dqn",
+    "trainer.workers=2": "It belongs to trainer=async",
+    "algo=a2c trainer=async trainer.workers=9": "Raise env.num_envs",
     "algo=scripted": "algo.function",
     "net.hidden=64": "net.hidden must be a list",
     "net.hidden=[64,0]": "net.hidden must be a list",
@@ -80,6 +84,11 @@ def test_checkpoints_that_cannot_fit_on_the_disk_are_refused(monkeypatch):
     assert not list(Path().iterdir())
     last = rlrun.train("replay.capacity=1e7", "steps=100").path / "checkpoints/last.npz"
     assert last.stat().st_size < 10**6, "only the rows in use are saved"
+
+
+def test_bfloat16_is_refused_on_a_cpu_without_it():
+    errors = cli("train", "net.precision=bfloat16", status=2, NUMBA_CPU_NAME="haswell").stderr
+    assert "AVX-512 BF16" in errors and not list(Path().iterdir())
 
 
 def test_an_occupied_output_is_left_alone():

@@ -30,7 +30,7 @@ def check_products(count):
             ({"start": c, "gate": gate}, (exact + c) * (gate > 0)),
         ][random.integers(5)]
         product = Product(a, b, c, **options, sparse=sparse)
-        product.refresh()
+        product.refresh(0, columns)
         product.run(0, rows)
         np.testing.assert_allclose(c, expected, atol=2e-4)
         assert not np.lib.stride_tricks.as_strided(c, (rows, c.strides[0] // 4))[:, columns:].any()

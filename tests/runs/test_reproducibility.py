@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import random
 import signal
@@ -8,8 +9,11 @@ import pyarrow.parquet as pq
 import pytest
 
 import rlrun
+from rlrun import machine
+from rlrun.jit import team
 from rlrun.runs import checkpoints, files, tables
-from rlrun.training import launch, loop
+from rlrun.trainers import loop
+from rlrun.training import launch
 from rlrun.training.signals import StopRequest
 from tests.support import (
     PROBES,
@@ -57,6 +61,26 @@ def test_a_seed_gives_the_same_run_with_slices_of_any_length(settings, monkeypat
     }
 
 
+@pytest.mark.parametrize("variant", [name for name in VARIANTS if name != "random"])
+def test_threads_change_no_result(variant, monkeypatch):
+    settings = *VARIANTS[variant], "steps=1500", "net.hidden=[40,33]"
+    alone = rlrun.train(*settings, "threads=1")
+    monkeypatch.setattr(team, "LEAST_WORK", 1)
+    monkeypatch.setattr(machine, "cores", lambda: 16)
+    for threads in 2, 3, "auto":
+        assert_same_run(alone.path, rlrun.train(*settings, f"threads={threads}").path)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_worker_processes_can_follow_a_threaded_run(method):
+    settings = *QUICK, "steps=400", "net.hidden=[256,256]", "threads=2"
+    first = rlrun.train(*settings)
+    with multiprocessing.get_context(method).Pool(2) as workers:
+        later = workers.starmap_async(rlrun.train, [settings] * 2).get(timeout=200)
+    assert [run.manifest["fingerprint"] for run in later] == [first.manifest["fingerprint"]] * 2
+
+
 def test_evaluation_and_recording_do_not_change_what_is_learned(pool):
     settings = *VARIANTS["qrdqn"], f"env={pool}", "steps=2000"
     plain = rlrun.train(*settings, "eval.episodes=0", "record.trajectories=none", "record.metrics_every=7", "threads=1")
@@ -98,7 +122,7 @@ def test_a_stop_between_any_two_turns_of_the_loop_resumes_to_the_same_run(varian
     def one_turn(pool, stages, agent, until, alarm):
         assert loop.advance(pool, stages, agent, until, RingsAfterOneTurn())
 
-    monkeypatch.setattr("rlrun.training.trainer.run_slice", one_turn)
+    monkeypatch.setattr("rlrun.trainers.sync.run_slice", one_turn)
     with pytest.raises(rlrun.Interrupted):
         launch.start(config_of(*settings, "output=run"), [], stop=StopsAt(62))
     for turns in 0, 1, 2, 3, 20, 41:

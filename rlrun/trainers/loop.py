@@ -21,11 +21,18 @@ class Alarm:
 
     def __init__(self) -> None:
         self.rung, self._closed = False, threading.Event()
-        self._thread = threading.Thread(target=self._ring, daemon=True)
+        self._thread = threading.Thread(target=self._keep_ringing, daemon=True)
 
-    def _ring(self) -> None:
+    def ring(self) -> None:
+        self.rung = True
+
+    def rewound(self) -> Self:
+        self.rung = False
+        return self
+
+    def _keep_ringing(self) -> None:
         while not self._closed.wait(SLICE_SECONDS):
-            self.rung = True
+            self.ring()
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -60,10 +67,13 @@ def advance(pool: Pool, stages: Stages, agent: Agent, until: int, alarm: Alarm) 
 compiled_advance = kernel(advance)
 
 
+def diverged(step: int) -> RunFailed:
+    return RunFailed(f"learning diverged to NaN or infinity, at step {step}. Try a lower algo.lr")
+
+
 def run_slice(pool: Pool, stages: Stages, agent: Agent, until: int, alarm: Alarm) -> None:
     loop: Callable[..., bool] = compiled_advance if is_part(pool) and is_part(agent) else advance
-    alarm.rung = False
     if not (pool.batch.faults or loop(pool, stages, agent, until, alarm)):
-        raise RunFailed(f"learning diverged to NaN or infinity, at step {pool.batch.steps}. Try a lower algo.lr")
+        raise diverged(pool.batch.steps)
     if pool.batch.faults:
         raise RunFailed(pool.batch.describe_fault())

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from rlrun.errors import Interrupted, RunFailed, first_line
 from rlrun.jit.linker import working_seconds
 from rlrun.runs import checkpoints
-from rlrun.training.assembly import Plan
+from rlrun.trainers.loop import Alarm
+from rlrun.training.assembly import Plan, in_lane
 from rlrun.training.evaluation import evaluate
 from rlrun.training.journal import Journal
 from rlrun.training.listeners import Listener, Start
-from rlrun.training.loop import Alarm, run_slice
 from rlrun.training.signals import StopRequest
 
 log = logging.getLogger(__name__)
@@ -27,11 +27,11 @@ def _next_multiple(every: int, after: int) -> int:
     return (after // every + 1) * every
 
 
-class Trainer:
+class Supervisor:
     def __init__(self, plan: Plan, journal: Journal, listeners: Sequence[Listener], stop: StopRequest) -> None:
         self.plan, self.config, self.journal, self.stop = plan, plan.config, journal, stop
         self.listeners = [*plan.listeners, *listeners]
-        self.parts, self.progress, self.batch = journal.parts, journal.progress, journal.parts.batch
+        self.parts, self.progress, self.trainer = journal.parts, journal.progress, journal.parts.trainer
         self.metrics_every, self.eval_every = int(self.config.record.metrics_every), int(self.config.eval.every)
         self.began = working_seconds() - self.progress.seconds
         self.checkpoint_due = self.progress.seconds + self.config.checkpoint.seconds
@@ -54,7 +54,7 @@ class Trainer:
             raise
         except (Exception, SystemExit) as error:
             ours = isinstance(error, RunFailed)
-            reason = str(error) if ours else f"{first_line(error)}, after step {self.batch.steps}"
+            reason = str(error) if ours else f"{first_line(error)}, after step {self.trainer.steps}"
             with contextlib.suppress(OSError):  # The disk may be what failed.
                 self.journal.update_manifest(status="failed", error=reason)
                 self.journal.flush_tables()  # They show what led up to it. A resume removes these parts.
@@ -67,7 +67,7 @@ class Trainer:
                     log.warning(f"{type(listener).__name__}.on_end raised {first_line(error)}")
 
     def _open(self) -> None:
-        pool, spacing, tree = self.parts.pool, self.plan.episode_spacing, self.config.to_tree()
+        spacing, tree = self.plan.episode_spacing, self.config.to_tree()
         self.journal.manifest["trajectories"] = {
             "recorded": {0: "none", 1: "all"}.get(spacing, "some"),
             "every": spacing,
@@ -75,32 +75,33 @@ class Trainer:
         self.journal.open(tree)
         if spacing > 1:
             log.info(f"record.trajectories=auto keeps one episode in {spacing:,}, since all would pass 1 GiB.")
-        if not self.journal.resumed:
-            pool.start()
-            if not self.batch.faults:
-                self.journal.checkpoint()
-        elif not pool.restore(checkpoints.read(self.journal.root, "last", "pool")):
-            self.journal.mark_inexact("the task did not repeat its open episodes on a resume, so new ones were started")
-            pool.start()
+        for lane in self.parts.lanes:
+            if not self.journal.resumed:
+                lane.pool.start()
+            elif not lane.pool.restore(checkpoints.read(self.journal.root, "last", in_lane("pool", lane))):
+                reason = "the task did not repeat its open episodes on a resume, so new ones were started"
+                self.journal.mark_inexact(reason)
+                lane.pool.start()
+        if not (self.journal.resumed or any(lane.batch.faults for lane in self.parts.lanes)):
+            self.journal.checkpoint()
         for listener in self.listeners:
-            listener.on_start(Start(self.journal.root, tree, self.batch.steps))
+            listener.on_start(Start(self.journal.root, tree, self.trainer.steps))
 
     def _train(self) -> None:
-        parts, budget = self.parts, self.plan.last_step
-        with Alarm() as alarm:
+        budget = self.plan.last_step
+        with Alarm() as alarm, self.parts.team.helped():
             while True:
-                # Rows and evaluations wait for the updates that are owed, so they do not depend on where slices end.
-                if not parts.learner.wants_update():
-                    if self.batch.steps >= self._metrics_due():
+                if not self.trainer.owes_updates():
+                    if self.trainer.steps >= self._metrics_due():
                         self._measure()
-                    if self.batch.steps >= self._evaluation_due():
+                    if self.trainer.steps >= self._evaluation_due():
                         self._evaluate(final=False)
-                    if self.batch.steps >= budget or self.progress.stopped_with_budget == budget:
+                    if self.trainer.steps >= budget or self.progress.stopped_with_budget == budget:
                         return
                 if self.progress.seconds >= self.checkpoint_due:
                     self._checkpoint()
                 until = int(min(budget, self._metrics_due(), self._evaluation_due()))
-                run_slice(parts.pool, parts.stages, parts.learner, until, alarm)
+                self.trainer.run_slice(until, alarm.rewound())
                 if episodes := self.journal.collect():
                     for listener in self.listeners:
                         listener.on_episodes(episodes)
@@ -116,7 +117,7 @@ class Trainer:
     def _between_slices(self) -> None:
         self.progress.seconds = working_seconds() - self.began
         for listener in self.listeners:
-            listener.on_progress(self.batch.steps, self.progress.seconds)
+            listener.on_progress(self.trainer.steps, self.progress.seconds)
         if self.stop.signal_number():
             raise _Stopped
 
@@ -137,28 +138,28 @@ class Trainer:
             longest_episode=self.progress.longest_episode,
         )  # fmt: skip
         score = self.journal.record_evaluation(episodes, policy, final)
-        self._finish_if([listener.on_evaluation(self.batch.steps, score, final) for listener in self.listeners])
+        self._finish_if([listener.on_evaluation(self.trainer.steps, score, final) for listener in self.listeners])
         return score
 
     def _checkpoint(self) -> None:
-        self.journal.mark_inexact(self.parts.learner.why_inexact())
+        self.journal.mark_inexact(self.parts.lanes[0].learner.why_inexact())
         began = working_seconds()
         self.journal.checkpoint()
         for listener in self.listeners:
-            listener.on_checkpoint(self.batch.steps)
+            listener.on_checkpoint(self.trainer.steps)
         pause = max(self.config.checkpoint.seconds, (working_seconds() - began) * (1 / CHECKPOINT_SHARE - 1))
         self.checkpoint_due = working_seconds() - self.began + pause
 
     def _finish(self) -> None:
         """The closing rows come after the last checkpoint, so a resume that extends the run removes them."""
         self._checkpoint()
-        self.parts.pool.close()
-        if not self.parts.pool.repeats_itself():
+        self.parts.close()
+        if not self.parts.lanes[0].pool.repeats_itself():
             self.journal.mark_inexact("the task does not repeat an episode from its seed and actions")
         score = self._evaluate(final=True) if self.config.eval.episodes else None
-        if self.progress.measured_at < self.batch.steps:
+        if self.progress.measured_at < self.trainer.steps:
             self._measure()
-        if self.config.uses("replay") and self.batch.steps <= getattr(self.config.algo, "learning_starts", 0):
+        if self.config.uses("replay") and self.trainer.steps <= getattr(self.config.algo, "learning_starts", 0):
             log.warning("The run ended before algo.learning_starts, so nothing was learned.")
         self.journal.flush_tables()
         self.journal.update_manifest(status="finished", score=score, seconds=working_seconds() - self.began)

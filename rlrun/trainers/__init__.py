@@ -1,0 +1,1 @@
+"""The loop, and the ways of running it on threads."""
