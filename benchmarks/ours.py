@@ -1,4 +1,4 @@
-"""Prints rlrun's rate on one workload: python -m benchmarks.ours NAME"""
+"""Prints rlrun's rate on one workload: python -m benchmarks.ours NAME PRECISION"""
 
 import math
 import sys
@@ -19,7 +19,7 @@ from rlrun.replay.store import Replay
 from rlrun.stages.encoders import Plain
 
 
-def training(work: workloads.Replaying | workloads.PPO) -> float:
+def training(work: workloads.Replaying | workloads.PPO, precision: str = "float32") -> float:
     """Through the Python interface, with metrics, episodes and checkpoints written as in any run."""
     if isinstance(work, workloads.PPO):
         names, steps = ("rollout", "epochs", "batch_size"), work.steps
@@ -33,7 +33,13 @@ def training(work: workloads.Replaying | workloads.PPO) -> float:
         updates = steps // work.train_every * work.updates
     with tempfile.TemporaryDirectory() as folder:
         run = rlrun.train(
-            *("tuned=none", "eval.episodes=0", "record.trajectories=none", f"output={folder}"),
+            *(
+                "tuned=none",
+                f"net.precision={precision}",
+                "eval.episodes=0",
+                "record.trajectories=none",
+                f"output={folder}",
+            ),
             *("normalize.obs=false", "normalize.reward=false", f"task={work.task}", f"steps={work.steps}", *own),
             *(f"algo.{name}={getattr(work, name)}" for name in names),
         )
@@ -99,6 +105,6 @@ def prioritized_replay() -> float:
 if __name__ == "__main__":
     name = sys.argv[1]
     if name in workloads.TRAINING:
-        print(training(workloads.TRAINING[name]))
+        print(training(workloads.TRAINING[name], sys.argv[2]))
     else:
         print(stepping(workloads.STEPPING[name]) if name in workloads.STEPPING else prioritized_replay())

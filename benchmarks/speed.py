@@ -1,18 +1,22 @@
-"""Times rlrun and the fastest peer in turn, on one core, and prints a Markdown table: make bench
+"""Times rlrun and the fastest peer in turn, and prints Markdown tables: make bench
 
 Name workloads to run only those: make bench ONLY="dqn-small process"
 """
 
 import argparse
+import itertools
 import os
 import statistics
 import subprocess
 import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from benchmarks import process
+from benchmarks import process, solve, threads
+from benchmarks.workloads import TRAINING
 
 ROOT = Path(__file__).parents[1]
+CORES = sorted(os.sched_getaffinity(0))
 PEERS_AND_TARGETS = {
     "dqn-small": ("rejax", 2.0),
     "dqn-wide": ("rejax", 1.3),
@@ -29,7 +33,7 @@ PEERS_AND_TARGETS = {
 }
 
 
-def rate(python: Path | str, module: str, name: str) -> float:
+def rate(python: Path | str, module: str, *arguments: str) -> float:
     environment = os.environ
     if module == "peers":
         # RLtools is many times slower without a current OpenBLAS, which OPENBLAS_CORETYPE would hold back.
@@ -41,35 +45,56 @@ def rate(python: Path | str, module: str, name: str) -> float:
             "JAX_PLATFORMS": "cpu",
             "PYTHONWARNINGS": "ignore",
         }
-    output = subprocess.check_output([python, "-m", f"benchmarks.{module}", name], cwd=ROOT, env=environment, text=True)
-    return float(output.split()[-1])
+    command = [python, "-m", f"benchmarks.{module}", *arguments]
+    return float(subprocess.check_output(command, cwd=ROOT, env=environment, text=True).split()[-1])
 
 
-def compare(name: str, peers_python: Path, rounds: int) -> str:
-    """The ratio is taken within each round, since a shared machine's speed drifts."""
-    pairs = [(rate(sys.executable, "ours", name), rate(peers_python, "peers", name)) for _ in range(rounds)]
-    ours, theirs = map(statistics.median, zip(*pairs, strict=True))
-    ratios, (peer, target) = [a / b for a, b in pairs], PEERS_AND_TARGETS[name]
-    ratio = f"{statistics.median(ratios):.2f}× ({min(ratios):.2f} to {max(ratios):.2f})"
-    return f"| `{name}` | {ours:,.0f} | {peer} {theirs:,.0f} | {ratio} | {target}× |"
+def compare(name: str, peers_python: Path, rounds: int) -> Iterator[tuple[str, ...]]:
+    """Ratios are taken within each round, since a shared machine's speed drifts."""
+    peer, target = PEERS_AND_TARGETS[name]
+    runs = [(1, "float32")] + [(2, "float32")] * (name in TRAINING) + [(2, "bfloat16")] * name.endswith("wide")
+    pairs: dict[tuple[int, str], list[tuple[float, float]]] = {run: [] for run in runs}
+    for _ in range(rounds):
+        theirs: dict[int, float] = {}
+        for cores, precision in runs:
+            use_cores(cores)
+            ours = rate(sys.executable, "ours", name, precision)
+            theirs[cores] = theirs.get(cores) or rate(peers_python, "peers", name)
+            pairs[cores, precision].append((ours, max(theirs.values())))  # Most peers are no faster on two cores.
+    for (cores, precision), measured in pairs.items():
+        ours, best = map(statistics.median, zip(*measured, strict=True))
+        ratios, label = [a / b for a, b in measured], f"`{name}`" + ", bfloat16" * (precision != "float32")
+        ratio = f"{statistics.median(ratios):.2f}× ({min(ratios):.2f} to {max(ratios):.2f})"
+        yield label, str(cores), f"{ours:,.0f}", f"{peer} {best:,.0f}", ratio, f"{target if cores == 1 else 2.0}×"
+
+
+def use_cores(count: int) -> None:
+    os.sched_setaffinity(0, CORES[-count:])
+
+
+def print_table(headings: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> None:
+    for row in itertools.chain([headings, ("---",) * len(headings)], rows):
+        print(f"| {' | '.join(row)} |", flush=True)
+    print()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=[*PEERS_AND_TARGETS, "process"])
+    parser.add_argument("names", nargs="*", default=[*PEERS_AND_TARGETS, "process", "threads", "solve"])
     parser.add_argument("--peers", type=Path, required=True, help="a virtual environment with benchmarks/peers.txt")
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    print("| Workload | rlrun, a second | Peer | Ratio (range) | Target |\n| --- | --- | --- | --- | --- |")
-    for name in arguments.names:
-        if name != "process":
-            print(compare(name, arguments.peers.absolute() / "bin/python", arguments.rounds), flush=True)
-    if "process" in arguments.names:
-        print("\n| Whole process | Measured | Target |\n| --- | --- | --- |")
-        for row in process.measure(arguments.rounds):
-            print(f"| {' | '.join(row)} |", flush=True)
+    names, python, rounds = arguments.names, arguments.peers.absolute() / "bin/python", arguments.rounds
+    if compared := [name for name in names if name in PEERS_AND_TARGETS]:
+        headings = "Workload", "Cores", "rlrun, a second", "Peer", "Ratio (range)", "Target"
+        print_table(headings, (row for name in compared for row in compare(name, python, rounds)))
+    use_cores(2)
+    if "process" in names:
+        print_table(("Whole process", "Measured", "Target"), process.measure(rounds))
+    if "threads" in names:
+        print_table(("Time of", "Ratio", "At most"), threads.measure(rounds))
+    if "solve" in names:
+        print_table(("To solve", "rlrun", "SB3", "Ratio", "Without SB3's evaluations"), solve.measure(python, rounds))
 
 
 if __name__ == "__main__":

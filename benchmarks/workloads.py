@@ -54,3 +54,22 @@ STEPPING = {
 ENVS, STEPS_EACH = 1024, 10_000
 """Stepping includes drawing random actions, observing and resetting."""
 TREE_LEAVES, TREE_DRAWS, TREE_CALLS = 2**20, 256, 10_000
+
+
+@dataclass(frozen=True)
+class Solving:
+    """Training stops when an evaluation, made `every` so many steps, reaches `score`."""
+
+    algo: str
+    task: str
+    score: float
+    every: int
+
+
+SOLVING = {
+    "dqn-cartpole": Solving("dqn", "CartPole-v1", 475, 2048),
+    "ppo-cartpole": Solving("ppo", "CartPole-v1", 475, 2048),
+    "ppo-acrobot": Solving("ppo", "Acrobot-v1", -100, 4096),
+    "sac-pendulum": Solving("sac", "Pendulum-v1", -200, 500),
+}
+SOLVING_EPISODES = 100

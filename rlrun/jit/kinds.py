@@ -4,8 +4,9 @@ A kind never includes a size or a value, so changing a number never recompiles.
 """
 
 import ctypes
+import hashlib
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ class ArrayKind:
     spaced: bool = False  # Otherwise it is C-contiguous.
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class PartKind:
     """A pointer to a part's fields, which are laid out in 64-bit words."""
 
@@ -53,15 +54,16 @@ class PartKind:
         return offsets
 
     @cached_property
-    def _hash(self) -> int:
-        return hash((self.cls, self.fields))
-
-    def __hash__(self) -> int:
-        """Worked out once, since every call from Python looks up a deep tree of kinds."""
-        return self._hash
+    def _text(self) -> str:
+        fields = hashlib.sha256(repr(self.fields).encode()).hexdigest()[:32]
+        return f"{self.cls.__module__}.{self.cls.__qualname__}@{self.source}:{fields}"
 
     def __repr__(self) -> str:
-        return f"{self.cls.__module__}.{self.cls.__qualname__}@{self.source}{self.fields}"
+        return self._text
+
+
+part_kind = cache(PartKind)
+"""Kinds that are alike are one object, since every call from Python looks up a deep tree of them."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlrun.jit.cache import source_digest
-from rlrun.jit.kinds import C_TYPES, SCALAR_KINDS, ArrayKind, Kind, PartKind, SequenceKind
+from rlrun.jit.kinds import C_TYPES, SCALAR_KINDS, ArrayKind, Kind, PartKind, SequenceKind, part_kind
 from rlrun.jit.memory import zeros
 
 T = TypeVar("T")
@@ -113,7 +113,7 @@ def _lay_out(part: Any) -> Layout:
             tables.append(np.array([len(members), *entries], np.int64))
             fields.append((name, SequenceKind(choices)))
             words.append(tables[-1].ctypes.data)
-    kind = PartKind(type(part), part._declaration.source, tuple(fields))
+    kind = part_kind(type(part), part._declaration.source, tuple(fields))
     memory = zeros(len(words), np.int64)
     memory[:] = words
     for name, field_kind in fields:

@@ -12,7 +12,7 @@ from rlrun.jit.parts import compiled
 from rlrun.jit.routines import inline, kernel
 from rlrun.jit.system import claim, code_of, load, nanoseconds, owner_of, raises, receive, send, spin, store
 
-LEAST_WORK = 100_000
+LEAST_WORK = 40_000
 """Multiply-adds, or their like in time, that are worth handing to another thread."""
 AWAKE_NANOSECONDS = 2_000_000
 """A helper that has had no work for this long sleeps until it is woken."""

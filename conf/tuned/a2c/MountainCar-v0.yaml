@@ -1,11 +1,12 @@
-steps: 999424
+steps: 998400
 algo:
-  entropy_weight: 0.01
-  gamma: 0.995
-  lam: 0.97
-  lr: 0.004
-  lr_end: 0.0002
-  normalize_advantages: true
-  rollout: 32
+  gamma: 0.99
+  lam: 0.8
+  lr: 0.005
+  lr_end: 5.0e-05
+  optimizer: rmsprop
+  rollout: 20
 env:
-  num_envs: 16
+  num_envs: 8
+normalize:
+  reward: false

@@ -1,10 +1,15 @@
-steps: 99328
+steps: 98304
 algo:
   batch_size: 128
-  entropy_weight: 0.005
-  epochs: 10
-  gamma: 0.95
-  lr: 0.002
+  gamma: 0.98
+  lr: 0.001
   lr_end: 2.0e-05
-  noise: 1.0
-  rollout: 128
+  noise: 1
+  noise_correlation: 0.5
+  rollout: 256
+env:
+  num_envs: 16
+net:
+  activation: relu
+normalize:
+  obs: false
