@@ -4,5 +4,6 @@ defaults:
   - net: mlp
   - replay: uniform
   - trainer: sync
+  - launcher: null
   - algo: dqn
   - _self_

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 from rlrun.errors import BadInput, Interrupted, RunFailed
 
 if TYPE_CHECKING:
-    from rlrun.api import Listener, Run, load, resume, train
+    from rlrun.api import Listener, Run, compare, load, resume, train
 
-__all__ = ["BadInput", "Interrupted", "Listener", "Run", "RunFailed", "load", "resume", "train"]
+__all__ = ["BadInput", "Interrupted", "Listener", "Run", "RunFailed", "compare", "load", "resume", "train"]
 
 
 def __getattr__(name: str) -> Any:

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -13,6 +14,7 @@ from rlrun.contract import Spaces
 from rlrun.errors import BadInput
 from rlrun.jit import Array
 from rlrun.keys import nest
+from rlrun.paths import user_path
 from rlrun.runs import checkpoints, directory
 from rlrun.runs.tables import read_table
 from rlrun.settings import build
@@ -24,6 +26,8 @@ from rlrun.training.policy import Policy
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from rlrun.report.comparison import Comparison
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +48,25 @@ def resume(path: str | Path, *overrides: str) -> "Run":
 
 def load(path: str | Path) -> "Run":
     return Run(directory.locate(path))
+
+
+def compare(
+    *paths: str | Path,
+    by: str | Sequence[str] = (),
+    baseline: str | None = None,
+    x: str = "step",
+    y: str | None = None,
+    threshold: float | Mapping[str, float] | None = None,
+    bounds: Mapping[str, tuple[float, float]] | None = None,
+) -> "Comparison":
+    """The statistics of `rlrun report`, with the same options."""
+    from rlrun.report.comparison import Comparison, Options, Report
+
+    each = threshold if isinstance(threshold, Mapping) else {} if threshold is None else {"": threshold}
+    thresholds = [f"{task}={score}".removeprefix("=") for task, score in each.items()]
+    ranges = [f"{task}={low}:{high}" for task, (low, high) in (bounds or {}).items()]
+    options = Options([by] if isinstance(by, str) else by, baseline, x, y, thresholds, ranges)
+    return Comparison(Report([user_path(path) for path in paths or [directory.OUTPUTS]], options))
 
 
 class Run:
@@ -83,22 +106,24 @@ class Run:
         """The return of each episode. With no arguments, their mean is the run's score.
 
         The overrides can change the pool, its settings and the step cap: "env=gym", "env.params.length=1".
+        "task=..." says where the task's file is now.
         """
         changes = parse(overrides)
         for key in changes:
-            if key.partition(".")[0] != "env" and key != "eval.max_steps":
-                raise BadInput(f"An evaluation can change only env, env.KEY and eval.max_steps, not {key}.")
+            if key.partition(".")[0] != "env" and key not in ("eval.max_steps", "task"):
+                raise BadInput(f"An evaluation can change only env, env.KEY, task and eval.max_steps, not {key}.")
         changed = nest({"env.name" if key == "env" else key: value for key, value in changes.items()})
         env = self.config["env"] | changed.get("env", {})
         if isinstance(env["params"], dict):
             env["params"] = self.config["env"]["params"] | env["params"]
-        config = Config.from_tree(self.config | {"env": env, "eval": self.config["eval"] | changed.get("eval", {})})
+        judged = self.config["eval"] | changed.get("eval", {}) | ({"env": None} if "env" in changes else {})
+        config = Config.from_tree(self.config | changed | {"env": env, "eval": judged})
         if episodes is not None and build(EvalSettings, {"episodes": episodes}, "--").episodes == 0:
             raise BadInput("--episodes must be at least 1.")
         seed = config.run.seed if seed is None else build(RunSettings, {"seed": seed}, "--").seed
 
         weights, origin = self._weights(checkpoint), origin_of(self.manifest)
-        task = config.env.open(config.run.task, origin)
+        task = config.eval_pool.open(config.run.task, origin)
         if not task.spaces.fits(Spaces.from_json(self.manifest["spaces"])):
             raise BadInput(f"The spaces of task={config.run.task} are not those that the policy was trained on.")
         count = episodes or config.eval.episodes or EvalSettings.episodes

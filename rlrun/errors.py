@@ -1,13 +1,19 @@
 """The ways in which a command ends badly, each with its exit status."""
 
 import difflib
+import importlib
 import signal
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 
 class BadInput(ValueError):
     """The user's mistake, found before anything was written. Exit status 2."""
+
+
+class Busy(BadInput):
+    """Another process is writing the directory."""
 
 
 class RunFailed(RuntimeError):
@@ -28,6 +34,13 @@ def suggest(name: str, choices: Iterable[str]) -> str:
     if nearest := difflib.get_close_matches(name.lower(), by_case, n=1, cutoff=0.66):
         return f"Did you mean {by_case[nearest[0]]}?"
     return f"Choose from: {', '.join(by_case.values())}." if by_case else "There are none."
+
+
+def require_extra(module: str, user: str, extra: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise BadInput(f"{user} needs rlrun's {extra} extra: pip install {module}") from None
 
 
 def first_line(error: BaseException) -> str:

@@ -4,6 +4,8 @@ from typing import Any
 
 Values = dict[str, Any]
 """Settings by dotted key. A group's own key holds its option."""
+SAME = " = "
+"""Joins the names of variants that came out the same."""
 
 
 def flatten(tree: dict[Any, Any], prefix: str = "") -> Values:

@@ -4,11 +4,14 @@ import math
 import os
 import signal
 import sys
+import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import gymnasium
 import numpy as np
 
+import rlrun
 from rlrun.contract import Space, Spaces
 from rlrun.envs.task import Task
 from rlrun.jit import compiled
@@ -98,6 +101,17 @@ class Lottery(Probe):
 
     def step(self, state, action, random):
         return random.random(), True
+
+
+@compiled
+@dataclass
+class Hill(Probe):
+    """One step, whose noisy pay is highest when `place` is 2."""
+
+    place: float = 0.0
+
+    def step(self, state, action, random):
+        return 0.1 * random.random() - (self.place - 2) ** 2, True
 
 
 @compiled
@@ -209,6 +223,16 @@ class GymFragile(Twin):
             faults = {"raise": lambda: 1 / 0, "exit": lambda: sys.exit(0), "none": lambda: None}
             faults.get(self.fault, lambda: os.kill(os.getpid(), signal.SIGKILL))()
         return super().step(action)
+
+
+class Gate(rlrun.Listener):
+    """Holds a run at step 2,000 for as long as there is a folder `gate`, in which it signs."""
+
+    def on_metrics(self, row):
+        if row["step"] == 2000 and Path("gate").is_dir():
+            Path("gate", str(os.getpid())).touch()
+            while Path("gate").is_dir():
+                time.sleep(0.01)
 
 
 def lean(obs):

@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -70,6 +71,12 @@ def wait_until(condition, process):
         assert process.poll() is None or condition(), process.stderr.read()
         assert time.monotonic() < deadline
         time.sleep(0.005)
+
+
+def killed(process):
+    """With all that it started."""
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
 
 
 def saved_steps(path):

@@ -5,11 +5,12 @@ import inspect
 from rich import box
 from rich.table import Table
 
-from rlrun.cli.screen import results_console
+from rlrun.cli.console import results_console
 from rlrun.config.library import Library
 from rlrun.config.schema import GROUPS, settings_class
 from rlrun.envs.tasks import TASKS
-from rlrun.report.table import plain
+from rlrun.launchers import LAUNCHERS, launcher_class
+from rlrun.report.text import plain
 
 
 def summary(cls: type) -> str:
@@ -29,7 +30,7 @@ def show() -> None:
         return [
             [name, str(library.find(group, name))]
             for name in library.options(group)
-            if name not in GROUPS.get(group, ())
+            if name not in (LAUNCHERS if group == "launcher" else GROUPS.get(group, ()))
         ]
 
     algorithms = {name: settings_class("algo", name) for name in GROUPS["algo"]}
@@ -40,6 +41,8 @@ def show() -> None:
             [f"{group}=", ""],
             [[name, summary(settings_class(group, name))] for name in GROUPS[group]] + own_options(group),
         )
+
+    section(["launcher=", ""], [[name, summary(launcher_class(name))] for name in LAUNCHERS] + own_options("launcher"))
 
     presets, rows = library.options("tuned"), []
     for task, cls in TASKS.items():

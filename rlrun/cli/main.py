@@ -8,7 +8,6 @@ import os
 import shlex
 import sys
 import traceback
-from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -29,6 +28,7 @@ app = typer.Typer(
 )
 
 Overrides = Annotated[list[str] | None, Argument(metavar="[OVERRIDE]...", help="KEY=VALUE, in Hydra's grammar.")]
+ConfigDir = Annotated[Path | None, Option("--config-dir", "-cd", help="A folder of options, like conf/.")]
 RunPath = Annotated[str, Argument(metavar="RUN", help="A run directory, or latest.")]
 
 
@@ -43,7 +43,17 @@ class Checkpoint(StrEnum):
 
 class Format(StrEnum):
     table = "table"
+    md = "md"
+    csv = "csv"
     json = "json"
+
+
+class Plot(StrEnum):
+    curves = "curves"
+    intervals = "intervals"
+    profiles = "profiles"
+    improvements = "improvements"
+    effects = "effects"
 
 
 @app.command()
@@ -51,23 +61,23 @@ def train(
     overrides: Overrides = None,
     multirun: Annotated[bool, Option("--multirun", "-m", help="Sweep over values such as seed=0,1,2.")] = False,
     cfg: Annotated[Shown | None, Option("--cfg", "-c", help="Print the settings, and run nothing.")] = None,
-    config_dir: Annotated[Path | None, Option("--config-dir", "-cd", help="A folder of options, like conf/.")] = None,
+    config_dir: ConfigDir = None,
 ) -> None:
     """Train one run, or a sweep: rlrun train algo=dqn task=Acrobot-v1"""
     from rlrun.cli import training
 
-    (training.sweep if multirun else training.single)(overrides or [], config_dir, show_only=cfg is not None)
+    training.train(overrides or [], config_dir, multirun, show_only=cfg is not None)
 
 
 @app.command()
 def resume(
-    path: Annotated[str, Argument(metavar="PATH", help="A run, a sweep, or latest.")],
+    path: Annotated[str, Argument(metavar="PATH", help="A run, a sweep, a study, or latest.")],
     overrides: Annotated[list[str] | None, Argument(metavar="[steps=N]", help="Extend it to N steps.")] = None,
 ) -> None:
-    """Continue a run, or every unfinished job of a sweep."""
+    """Continue a run, or what is left of a sweep or a study."""
     from rlrun.cli import training
 
-    training.resume(_named(path), overrides or [], whole_sweep=path == "latest")
+    training.resume(_named(path), overrides or [], whole=path == "latest")
 
 
 @app.command("eval")
@@ -97,23 +107,40 @@ def evaluate(
 def report(
     paths: Annotated[list[Path] | None, Argument(metavar="[PATH]...", help="Where to look. [default: outputs]")] = None,
     style: Annotated[Format, Option("--format", help="How to print it.")] = Format.table,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Also write a page that works offline.")] = None,
+    figure: Annotated[Path | None, Option(metavar="FILE", help="Also write a .svg, .pdf or .png.")] = None,
+    plot: Annotated[Plot | None, Option(help="What that figure shows. [default: curves]")] = None,
+    by: Annotated[list[str] | None, Option(metavar="KEY", help="Pool the runs that agree on this. Repeatable.")] = None,
+    baseline: Annotated[str | None, Option(metavar="NAME", help="Give each group's difference from this one.")] = None,
+    x: Annotated[str, Option("--x", metavar="AXIS", help="step, seconds, episode, or a setting.")] = "step",
+    y: Annotated[str | None, Option("--y", metavar="COLUMN", help="eval, or a column of the metrics.")] = None,
+    threshold: Annotated[list[str] | None, Option(metavar="[TASK=]SCORE", help="What counts as solved.")] = None,
+    bounds: Annotated[list[str] | None, Option(metavar="TASK=LOW:HIGH", help="To normalise scores by.")] = None,
 ) -> None:
-    """Summarise runs, grouped by their settings."""
-    from rlrun.cli.screen import results_console
-    from rlrun.report import groups, table
+    """Compare runs, grouped by their settings."""
+    from rlrun.cli import reporting
+    from rlrun.report.comparison import Options
     from rlrun.runs.directory import OUTPUTS
 
+    if plot and not figure:
+        raise BadInput("--plot chooses what --figure FILE shows. Add that.")
+    options = Options(by or (), baseline, x, y, threshold or (), bounds or ())
     roots = [_named(str(path)) for path in paths or [OUTPUTS]]
-    for root in roots:
-        if not root.is_dir():
-            raise BadInput(f"There is no folder {root}.")
-    summary = groups.summarize(roots)
-    if not (summary.groups or summary.problems):
-        raise BadInput(f"There are no runs in {', '.join(map(str, roots))}. Make one with rlrun train.")
-    if style == Format.json:
-        print(json.dumps(asdict(summary), default=str))
-    else:
-        results_console().print(table.render(summary))
+    reporting.show(roots, options, style, html and user_path(html), figure and user_path(figure), plot or Plot.curves)
+
+
+@app.command()
+def tune(
+    overrides: Overrides = None,
+    trials: Annotated[int, Option(min=1, max=100_000, help="Settings to try.")] = 40,
+    seeds: Annotated[int, Option(min=1, max=1000, help="Runs in a trial that is not pruned.")] = 3,
+    fresh_seeds: Annotated[int, Option(min=1, max=1000, help="Runs of the winner, on other seeds.")] = 10,
+    config_dir: ConfigDir = None,
+) -> None:
+    """Search for settings: rlrun tune algo=ppo 'algo.lr=tag(log,interval(1e-4,1e-2))'"""
+    from rlrun.cli import tuning
+
+    tuning.start(overrides or [], config_dir, trials, seeds, fresh_seeds)
 
 
 @app.command("list")

@@ -15,7 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rlrun.jit.linker import working_seconds
-from rlrun.report.table import plain, score_text
+from rlrun.report.text import plain, score_text
 from rlrun.training.listeners import Listener, Start
 
 WIDTH, SPARK_WIDTH, BARS = 78, 50, "▁▂▃▄▅▆▇█"
@@ -23,9 +23,9 @@ FRAME_SECONDS, LINE_SECONDS = 0.2, 10.0
 NOT_LOSSES = {"step", "seconds", "updates", "episodes", "episode_return", "episode_length"}
 
 
-def results_console() -> Console:
-    """When piped, a row stays on one line."""
-    return Console(highlight=False, width=None if sys.stdout.isatty() else 10_000)
+def prints_as_progress() -> contextlib.AbstractContextManager[object]:
+    """What a task prints is not a result."""
+    return contextlib.redirect_stdout(sys.stderr)
 
 
 def run_screen() -> Listener:
@@ -142,12 +142,12 @@ class Dashboard(Screen):
 
 
 @contextlib.contextmanager
-def sweep_screen(total: int, done: int) -> Iterator[Callable[[str, list[str]], None]]:
+def jobs_screen(noun: str, total: int, done: int) -> Iterator[Callable[[str, list[str]], None]]:
     """Gives a function to call with a line about each job that ends, and its notices."""
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
     console = Console(stderr=True, highlight=False)
-    columns = "runs", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    columns = noun, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TimeRemainingColumn()
     with Progress(*columns, console=console, refresh_per_second=2, disable=not console.is_interactive) as progress:
         bar = progress.add_task("", total=total, completed=done)
 

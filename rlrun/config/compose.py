@@ -7,7 +7,8 @@ from typing import Any
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from rlrun.config.library import Library
+from rlrun.config.design import is_launchers
+from rlrun.config.library import DESIGN_KEYS, Library
 from rlrun.config.overrides import PATH_KEYS
 from rlrun.config.schema import GROUPS, OPTIONAL_SECTIONS, SECTIONS, Config, RunSettings, settings_class
 from rlrun.errors import BadInput, first_line, suggest
@@ -23,6 +24,11 @@ class Composed:
 
 
 def compose_run(given: Values, library: Library) -> Config:
+    for key in library.experiment(given.get("experiment")) | given:
+        if key in DESIGN_KEYS and key not in given:
+            raise BadInput(f"experiment={given['experiment']} is a sweep. Start it from the command line.")
+        if is_launchers(key):
+            raise BadInput(f"{key} has an effect only in a sweep. Add -m.")
     composed = compose(given, library)
     for message in composed.ignored.values():
         raise BadInput(message)
@@ -30,8 +36,9 @@ def compose_run(given: Values, library: Library) -> Config:
 
 
 def compose(given: Values, library: Library) -> Composed:
-    experiment = given.get("experiment")
-    explicit = (library.read(library.require("experiment", experiment)) if experiment else {}) | given
+    file = library.experiment(given.get("experiment"))
+    explicit = {key: value for key, value in file.items() if not (key in DESIGN_KEYS or is_launchers(key))} | given
+    named = list(explicit)
     task = str(explicit.get("task", RunSettings.task))
     task_file = library.find("task", task)
     implied = library.read(task_file) if task_file else {}
@@ -53,6 +60,7 @@ def compose(given: Values, library: Library) -> Composed:
     if unused := dict(_switched_off(config, kept)):
         config = Config.from_tree(_resolved({key: value for key, value in kept.items() if key not in unused}))
     ignored = {key: f"{key} {reason}" for key, reason in (reasons | unused).items() if key in explicit}
+    config.explicit = [key for key in named if key not in ignored]
     return Composed(config, ignored)
 
 

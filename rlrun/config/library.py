@@ -20,6 +20,8 @@ from rlrun.paths import user_path
 from rlrun.sources import PACKAGE
 
 PRIMARY = "rlrun"  # Not "config", which a user's conf/ may well have for a program of their own.
+DESIGN_KEYS = "sweep", "variants"
+"""Those of an experiment that make it a sweep. Their values are left as the file has them."""
 YAML_ERRORS = yaml.YAMLError, OmegaConfBaseException, HydraException, OSError, ValueError
 
 
@@ -31,19 +33,20 @@ def shipped(folder: str) -> Path:
 class Library:
     """A file in an earlier folder hides one of the same name in a later folder."""
 
-    def __init__(self, config_dir: Path | None = None) -> None:
+    def __init__(self, config_dir: Path | None = None, home: Path = Path()) -> None:
+        """`home` is the folder with the user's conf/ and experiments/."""
         if config_dir and not config_dir.is_dir():
             raise BadInput(f"--config-dir {config_dir} is not a folder.")
         folders = [
-            folder.resolve() for folder in (config_dir, Path("conf"), shipped("conf")) if folder and folder.is_dir()
+            folder.resolve() for folder in (config_dir, home / "conf", shipped("conf")) if folder and folder.is_dir()
         ]
-        self.folders = list(dict.fromkeys(folders))
+        self.home, self.folders = home, list(dict.fromkeys(folders))
         self.compose = functools.cache(self._compose)
         self.read = functools.cache(self._read)
 
     def _places(self, group: str) -> list[Path]:
         places = [folder / group for folder in self.folders]
-        return [Path("experiments"), *places, shipped("experiments")] if group == "experiment" else places
+        return [self.home / "experiments", *places, shipped("experiments")] if group == "experiment" else places
 
     def options(self, group: str) -> list[str]:
         files = ((place, file) for place in self._places(group) for file in place.rglob("*.yaml"))
@@ -53,7 +56,7 @@ class Library:
         files = [place / f"{name}.yaml" for place in self._places(group)]
         if group == "experiment":
             files += [
-                user_path(name),
+                self.home / user_path(name),
                 *(place / n for place in self._places(group) for n in (name, f"{name}.yml")),
             ]
         return next((file for file in files if _is_file(file)), None)
@@ -64,6 +67,9 @@ class Library:
         if str(name).endswith((".yaml", ".yml")):
             raise BadInput(f"{group}={name}: there is no such file.")
         raise BadInput(f"Unknown option {group}={name}. {suggest(str(name), self.options(group))}")
+
+    def experiment(self, name: object) -> Values:
+        return self.read(self.require("experiment", name)) if name else {}
 
     def default_option(self, group: str) -> str:
         """Read, not composed, since each composition takes a tenth of a second."""
@@ -104,7 +110,12 @@ class Library:
         values: Values = {}
         for included in self._defaults(file, defaults, (*parents, file.resolve())):
             values |= included
-        return values | as_overrides(tree)
+        match tree.get("hydra"):
+            case {"sweeper": {"params": sweep}, **rest} if rest.keys() <= {"mode"}:  # A sweep, as Hydra writes one.
+                values["sweep"] = sweep
+                del tree["hydra"]
+        design = {key: tree.pop(key) for key in DESIGN_KEYS if key in tree}
+        return values | design | as_overrides(tree)
 
     def _defaults(self, file: Path, entries: list[Any], parents: tuple[Path, ...]) -> Iterator[Values]:
         for entry in entries:

@@ -45,6 +45,8 @@ class RunSettings:
     listeners: list[str] = setting([], "Subclasses of rlrun.Listener, each as path/file.py:Name or module:Name.")
     tuned: str = setting("auto", "A preset in conf/tuned, as ALGO/TASK. auto picks it, and none leaves it out.")
     experiment: str | None = setting(None, "A name in experiments/, or a path to a YAML file of settings.")
+    variant: str | None = setting(None, "The run's name in reports. It picks from the experiment's variants, if any.")
+    trial: int | None = setting(None, "Set by rlrun tune, so that reports leave the run out.", least=0)
 
 
 @dataclass
@@ -59,6 +61,7 @@ class EvalSettings:
         "The cap on an episode. null is the time limit, or else twice the longest in training and at least 10,000.",
         least=1,
     )
+    env: str | None = setting(None, "The pool that evaluations play in, such as gym. null is that of training.")
 
 
 @dataclass
@@ -113,6 +116,8 @@ class Config:
     record: RecordSettings
     checkpoint: CheckpointSettings
     stop: StopSettings
+    explicit: list[str] = dataclasses.field(default_factory=list)
+    """The keys that the user gave. Reports name a method by them."""
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> "Config":
@@ -144,6 +149,14 @@ class Config:
     @property
     def horizon(self) -> int:
         return self.run.schedule_steps or self.run.steps
+
+    @property
+    def eval_pool(self) -> PoolSettings:
+        if self.eval.env is None:
+            return self.env
+        if self.eval.env not in GROUPS["env"]:
+            raise BadInput(f"eval.env={self.eval.env} is not a pool. {suggest(self.eval.env, GROUPS['env'])}")
+        return build(settings_class("env", self.eval.env), dataclasses.asdict(self.env), "env.")
 
     def input_hashes(self, origin: Path) -> dict[str, str]:
         return self.env.input_hashes() | self.algo.input_hashes(origin)

@@ -22,6 +22,7 @@ from rlrun.sources import PACKAGE, digest_files, source_files
 # Read at import, so that it describes the code that this process runs even if the files are edited later.
 PACKAGE_DIGEST = digest_files(PACKAGE.rglob("*.py"))
 BOUNDS_CHECK = os.environ.get("NUMBA_BOUNDSCHECK", "0") != "0"
+PATIENCE_SECONDS = 60
 CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
@@ -79,6 +80,17 @@ def read(key: str) -> Entry | None:
         return None
     header, _, code = body.partition(b"\n")
     return Entry(**json.loads(header), code=code)
+
+
+@contextlib.contextmanager
+def building(key: str) -> Iterator[None]:
+    """Processes that need the same kernel take turns, so that the first compiles it and the others find it."""
+    import filelock  # It brings in asyncio, which a warm start can do without.
+
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError, NotImplementedError):  # A timeout too: the holder may be suspended.
+            stack.enter_context(filelock.FileLock(folder() / "locks" / key, timeout=PATIENCE_SECONDS))
+        yield
 
 
 def write(key: str, entry: Entry) -> None:

@@ -5,6 +5,7 @@ A kind never includes a size or a value, so changing a number never recompiles.
 
 import ctypes
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -62,7 +63,7 @@ class PartKind:
         return self._text
 
 
-part_kind = cache(PartKind)
+part_kind: Callable[..., PartKind] = cache(PartKind)
 """Kinds that are alike are one object, since every call from Python looks up a deep tree of them."""
 
 

@@ -43,13 +43,19 @@ def link(function: Callable[..., Any], source: str, kinds: tuple[Kind, ...]) -> 
             return linked
         _announce()
         began = working_seconds()
-        from rlrun.jit.backend import build
-
-        entry = build(function, kinds, key)
-        cache.write(key, entry)
+        with cache.building(key):
+            linked = _from_cache(key) or _compile(function, kinds, key)
         _seconds_compiling = time.perf_counter() - began
-        log.debug("compiled %s", function.__qualname__)
-        return _load(key, entry)
+        return linked
+
+
+def _compile(function: Callable[..., Any], kinds: tuple[Kind, ...], key: str) -> Linked:
+    from rlrun.jit.backend import build
+
+    entry = build(function, kinds, key)
+    cache.write(key, entry)
+    log.debug("compiled %s", function.__qualname__)
+    return _load(key, entry)
 
 
 @functools.cache

@@ -1,133 +1,186 @@
-"""Gathers runs into groups that differ only by seed."""
+"""Gathers runs into groups that differ only by seed, and scores each."""
 
-import json
+import math
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field, fields
 from typing import Any
 
-from rlrun.errors import BadInput, first_line
-from rlrun.keys import as_overrides
-from rlrun.report.statistics import bootstrap_interval, interquartile_mean
-from rlrun.runs import directory
+import numpy as np
 
-NEUTRAL = {"seed", "output", "threads", "tuned", "experiment", "record", "checkpoint"}
-"""Keys and sections that change no score, or whose effect shows in other keys."""
+from rlrun.errors import BadInput, suggest
+from rlrun.keys import SAME, Values
+from rlrun.report.naming import Names, name_groups
+from rlrun.report.statistics import (
+    LEAST_TO_TRUST,
+    bootstrap_interval,
+    difference_interval,
+    interquartile_mean,
+)
+from rlrun.report.stored import StoredRun, as_text
+from rlrun.report.text import label
+
+MARKS = {
+    "failures": "Some runs failed, so the group is not ranked: its figures are of the survivors alone.",
+    "budget": "The groups on this task have different budgets of steps.",
+    "few runs": f"With under {LEAST_TO_TRUST} runs, an interval is narrower than it should be.",
+    "mixed": "The runs differ in more than their seeds.",
+}
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Group:
     task: str
-    settings: dict[str, Any]
+    name: str
+    settings: Values
     runs: int
     failed: int
+    repeats: int
+    """Runs of a seed that has been counted."""
+    steps: int
     scores: list[float]
     mean: float | None
     iqm: float | None
     ci_low: float | None
     ci_high: float | None
-    repeats: int
-    """Runs that repeat a seed's result. They are counted once."""
+    steps_per_second: float | None
+    rank: int | None = None
+    marks: list[str] = field(default_factory=list)
+    threshold: float | None = None
+    reached: int | None = None
+    steps_to_threshold: float | None = None
+    seconds_to_threshold: float | None = None
+    baseline: bool = False
+    difference: float | None = None
+    difference_low: float | None = None
+    difference_high: float | None = None
+    # The rest is for other parts of the report.
+    names: Names = field(kw_only=True)
+    members: list[StoredRun] = field(kw_only=True)
+    """The finished runs, one for each seed."""
+    given: list[StoredRun] = field(kw_only=True)
+    """With the failed and the repeated ones."""
+
+    def row(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self) if not each.kw_only}
 
 
-@dataclass(frozen=True)
-class Problem:
-    path: str
-    reason: str
+def gather(runs: list[StoredRun], by: list[str]) -> list[Group]:
+    """Ranked within each task. With keys in `by`, a group is all the runs of a task that agree on those."""
+    members: dict[str, list[StoredRun]] = defaultdict(list)
+    for run in runs:
+        pooled = [run.settings["task"], run.settings["task_source_hash"], _values(run, by)]
+        members[as_text(pooled) if by else run.identity].append(run)
+    gathered = list(members.values())
+    names = _name_by(gathered, by) if by else name_groups(gathered)
+    by_task = defaultdict(list)
+    for group in map(_group, gathered, names):
+        by_task[group.task].append(group)
+    return [group for task in sorted(by_task) for group in _ranked(by_task[task])]
 
 
-@dataclass(frozen=True)
-class Report:
-    groups: list[Group]
-    problems: list[Problem]
+def _lookup(run: StoredRun) -> Values:
+    features = run.manifest.get("features")
+    known = {key: run.config.get(key) for key in ("seed", "experiment", "variant", "tuned")}
+    return (features if isinstance(features, dict) else {}) | known | run.settings
 
 
-@dataclass(frozen=True)
-class _Run:
-    settings: dict[str, Any]
-    seed: int
-    status: str
-    score: float | None
-    error: str | None
+def _values(run: StoredRun, keys: list[str]) -> Values:
+    return {key: _lookup(run).get(key) for key in keys}
 
 
-def summarize(paths: Iterable[Path]) -> Report:
-    members: dict[str, list[_Run]] = defaultdict(list)
-    problems = []
-    for path in {run.resolve(): run for root in paths for run in directory.find_runs(root)}.values():
-        if not path.exists():
-            problems.append(Problem(str(path), "not started"))
-            continue
-        try:
-            run = _read(path)
-        except (BadInput, KeyError, TypeError, ValueError) as error:
-            problems.append(
-                Problem(str(path), f"unreadable: {error if isinstance(error, BadInput) else first_line(error)}")
-            )
-            continue
-        if run.status != "finished":
-            problems.append(
-                Problem(str(path), f"failed: {run.error}" if run.status == "failed" else f"unfinished ({run.status})")
-            )
-        if run.status in ("finished", "failed"):
-            members[_text(run.settings)].append(run)
-    telling = _telling_keys([runs[0].settings for runs in members.values()])
-    groups = [_group(runs, telling) for runs in members.values()]
-    return Report(
-        sorted(groups, key=lambda group: (group.task, group.failed > 0, group.iqm is None, -(group.iqm or 0))), problems
-    )
+def _name_by(gathered: list[list[StoredRun]], by: list[str]) -> list[Names]:
+    known = {key for runs in gathered for run in runs for key in _lookup(run)}
+    for key in set(by) - known if gathered else ():
+        raise BadInput(f"--by {key}: no run has that setting or feature. {suggest(key, known)}")
+    sources = {(runs[0].settings["task"], runs[0].settings["task_source_hash"]) for runs in gathered}
+    keys = [*by, "task_source_hash"] if len(sources) > len(dict(sources)) else by
+    return [Names(values, values, [label(values)]) for values in (_values(runs[0], keys) for runs in gathered)]
 
 
-def _read(path: Path) -> _Run:
-    config, manifest = as_overrides(directory.read_config(path)), directory.read_manifest(path)
-    settings = {key: value for key, value in config.items() if key.partition(".")[0] not in NEUTRAL}
-    if settings.get("stop.score") is None:
-        settings = {
-            key: value for key, value in settings.items() if key not in ("eval.every", "eval.periodic_episodes")
-        }
-    settings |= {"task": _task_name(str(config["task"])), "task_source_hash": manifest["task_source_hash"]}
-    settings |= {f"{key}_hash": digest for key, digest in dict(manifest["input_hashes"]).items()}
-    score = None if manifest["score"] is None else float(manifest["score"])
-    return _Run(settings, int(config["seed"]), manifest["status"], score, manifest["error"])
-
-
-def _task_name(task: str) -> str:
-    """The source's hash tells two files apart, so the way to a file does not matter."""
-    return task.rpartition("/")[2] if ".py:" in task else task
-
-
-def _text(value: Any) -> str:
-    return json.dumps(value, sort_keys=True, default=str)
-
-
-def _telling_keys(groups: list[dict[str, Any]]) -> dict[str, set[str]]:
-    """For each task, the keys that differ among its groups. One that some algorithms merely lack does not count."""
-    values: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    params = {key for settings in groups for key in settings if key.startswith("env.params.")}
-    for settings in groups:
-        for key, value in (dict.fromkeys(params) | settings).items():
-            values[settings["task"]][key].add(_text(value))
-    always = {"algo"} if len({settings.get("algo") for settings in groups}) > 1 else set()
-    return {task: always | {key for key, seen in by_key.items() if len(seen) > 1} for task, by_key in values.items()}
-
-
-def _group(runs: list[_Run], telling: dict[str, set[str]]) -> Group:
-    settings = runs[0].settings
-    finished = [run for run in runs if run.status == "finished"]
-    distinct = sorted({(run.seed, run.score) for run in finished}, key=lambda pair: (pair[0], pair[1] or 0))
-    scores = [score for _, score in distinct if score is not None]
+def _group(runs: list[StoredRun], names: Names) -> Group:
+    """Of the runs of one seed, the first that finished counts. Choosing by score would bias the group."""
+    counted: dict[tuple[int, str], StoredRun] = {}
+    for run in sorted(runs, key=lambda run: (run.seed, not run.finished, str(run.manifest.get("started")))):
+        counted.setdefault((run.seed, run.identity), run)
+    finished = [run for run in counted.values() if run.finished]
+    scores = [run.score for run in finished if run.score is not None]
+    speeds = [run.steps / run.seconds for run in finished if run.seconds > 0]
     low, high = bootstrap_interval(scores) or (None, None)
+    marks = {
+        "failures": len(finished) < len(counted),
+        "few runs": low is not None and len(scores) < LEAST_TO_TRUST,
+        "mixed": len({identity for _, identity in counted}) > 1,
+    }
     return Group(
-        task=settings["task"],
-        settings={key: value for key, value in settings.items() if key in telling[settings["task"]]},
-        runs=len(distinct),
-        failed=len(runs) - len(finished),
+        task=runs[0].settings["task"],
+        name=SAME.join(names.methods),
+        settings=names.settings,
+        runs=len(finished),
+        failed=len(counted) - len(finished),
+        repeats=len(runs) - len(counted),
+        steps=max(run.settings["steps"] for run in runs),
         scores=scores,
         mean=statistics.fmean(scores) if scores else None,
         iqm=float(interquartile_mean(scores)) if scores else None,
         ci_low=low,
         ci_high=high,
-        repeats=len(finished) - len(distinct),
+        steps_per_second=statistics.median(speeds) if speeds else None,
+        marks=[mark for mark, holds in marks.items() if holds],
+        names=names,
+        members=finished,
+        given=sorted(runs, key=lambda run: run.seed),
     )
+
+
+def _ranked(groups: list[Group]) -> list[Group]:
+    """Equal scores share a rank. Groups without one come last, by name."""
+    scores = np.sort([group.iqm for group in groups if group.iqm is not None and not group.failed])
+    budgets = {run.settings["steps"] for group in groups for run in group.members}
+    for group in groups:
+        if group.iqm is not None and not group.failed:
+            group.rank = 1 + len(scores) - int(scores.searchsorted(group.iqm, "right"))
+        group.marks += ["budget"] * (len(budgets) > 1)
+    return sorted(groups, key=lambda group: (group.rank or math.inf, group.name))
+
+
+def time_to_reach(group: Group, threshold: float) -> None:
+    """Medians over the runs, of the first evaluation at or above it. A run that never gets there counts as longest."""
+    steps, seconds = [math.inf] * group.failed, [math.inf] * group.failed
+    for run in group.members:
+        at, returns = run.evaluations
+        first = at[returns >= threshold][:1]
+        steps.append(float(first[0]) if len(first) else math.inf)
+        seconds.append(float(run.seconds_at(first)[0]) if len(first) else math.inf)
+    group.threshold, group.reached = threshold, sum(map(math.isfinite, steps))
+    if math.isfinite(median := statistics.median(steps)):
+        group.steps_to_threshold, group.seconds_to_threshold = median, statistics.median(seconds)
+
+
+def compare_with(name: str, groups: list[Group]) -> None:
+    """The baseline goes by its name, or by any of the settings in it that single it out, or by one's bare value."""
+    by_task: dict[str, list[Group]] = defaultdict(list)
+    for group in groups:
+        by_task[group.task].append(group)
+    for task, rivals in by_task.items():
+        exact = [group for group in rivals if name in (group.name, *group.names.methods)]
+        matches = exact or [group for group in rivals if {*name.split()} <= _words(group) or name in _words(group)]
+        if len(matches) > 1:
+            raise BadInput(
+                f"--baseline {name} fits several groups on {task}: {'; '.join(each.name for each in matches)}."
+            )
+        for baseline in matches:
+            baseline.baseline = True
+            for group in rivals:
+                if group is not baseline and group.rank and baseline.rank:
+                    group.difference = float(interquartile_mean(group.scores) - interquartile_mean(baseline.scores))
+                    interval = difference_interval(group.scores, baseline.scores)
+                    group.difference_low, group.difference_high = interval or (None, None)
+    if not any(group.baseline for group in groups):
+        raise BadInput(f"--baseline {name} is not a group's name. {suggest(name, {group.name for group in groups})}")
+
+
+def _words(group: Group) -> set[str]:
+    pairs = {label({key: value}) for key, value in group.settings.items()} | {*group.name.split()}
+    variants = {variant for run in group.members for variant in run.variants}
+    return pairs | variants | {pair.partition("=")[2] for pair in pairs}

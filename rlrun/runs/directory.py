@@ -20,7 +20,7 @@ from rlrun.runs.files import write_text
 
 FORMAT = 1
 OUTPUTS = Path("outputs")
-CONFIG, MANIFEST, SWEEP = "config.yaml", "manifest.json", "sweep.yaml"
+CONFIG, MANIFEST, SWEEP, STUDY = "config.yaml", "manifest.json", "sweep.yaml", "study.yaml"
 
 
 def new_path(label: str) -> Path:
@@ -49,8 +49,19 @@ def read_manifest(root: Path) -> dict[str, Any]:
     return _read_current(root / MANIFEST, json.loads)
 
 
-def read_sweep(root: Path) -> dict[str, Any]:
-    return _read_current(root / SWEEP, _parse_yaml)
+def status_of(root: Path) -> str | None:
+    with contextlib.suppress(BadInput):
+        return read_manifest(root).get("status")
+    return None
+
+
+def write_plan(root: Path, name: str, plan: dict[str, Any]) -> None:
+    """Of a sweep or a study."""
+    write_text(root, name, config_text({"format": FORMAT, **plan}))
+
+
+def read_plan(root: Path, name: str) -> dict[str, Any]:
+    return _read_current(root / name, _parse_yaml)
 
 
 def _parse_yaml(data: bytes) -> Any:
@@ -83,14 +94,19 @@ def is_run(path: Path) -> bool:
 
 def find_runs(path: Path) -> Iterator[Path]:
     """With the places of a sweep's jobs that have not started."""
-    for folder, children, files in os.walk(path):
+    seen = set()
+    for folder, children, files in os.walk(path, followlinks=True):
         children.sort()
+        if (real := os.path.realpath(folder)) in seen:
+            children.clear()
+            continue
+        seen.add(real)
         if is_run(Path(folder)) or (MANIFEST in files and "metrics" in children):
             children.clear()
             yield Path(folder)
         elif SWEEP in files:
             with contextlib.suppress(BadInput, KeyError, TypeError):
-                jobs = [Path(folder, job["name"]) for job in read_sweep(Path(folder))["jobs"]]
+                jobs = [Path(folder, job["name"]) for job in read_plan(Path(folder), SWEEP)["jobs"]]
                 yield from (job for job in jobs if not is_run(job))
 
 
@@ -120,8 +136,8 @@ def latest() -> Path:
 def locate(name: str | Path) -> Path:
     """The run that a user means by a path or by `latest`."""
     path = latest() if name == "latest" else user_path(name)
-    if (path / SWEEP).is_file():
-        raise BadInput(f"{path} is a sweep. Name one of the runs in it.")
+    if (path / SWEEP).is_file() or (path / STUDY).is_file():
+        raise BadInput(f"{path} is a sweep or a study. Name one of the runs in it.")
     if not is_run(path):
         raise BadInput(f"{path} is not a run directory." if path.exists() else f"There is no run at {path}.")
     return path

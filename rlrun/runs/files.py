@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from rlrun.errors import BadInput
+from rlrun.errors import BadInput, Busy
 
 LOCK, STAGING = ".lock", ".staging"
 
@@ -48,7 +48,7 @@ def locked(root: Path) -> Iterator[None]:
     try:
         lock.acquire()
     except filelock.Timeout:
-        raise BadInput(f"Another process is writing {root}. Wait for it, or stop it first.") from None
+        raise Busy(f"Another process is writing {root}. Wait for it, or stop it first.") from None
     except OSError as error:
         raise BadInput(f"{root} cannot be written: {error.strerror}.") from None
     try:
@@ -80,3 +80,13 @@ def claimed(root: Path) -> Iterator[None]:
     with locked(root):
         refuse_occupied(root)  # Another process may have come and gone.
         yield
+
+
+@contextlib.contextmanager
+def undone_if_refused(root: Path) -> Iterator[None]:
+    """For a check that needs a newly claimed folder to exist."""
+    try:
+        yield
+    except (BadInput, KeyboardInterrupt):
+        shutil.rmtree(root, ignore_errors=True)
+        raise

@@ -1,5 +1,7 @@
 """A run's parquet tables. Each is a folder of numbered parts, of which the first is empty and fixes the schema."""
 
+import contextlib
+from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,11 +11,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from rlrun.contract import Spaces
+from rlrun.errors import BadInput, first_line
 from rlrun.runs.files import whole_file
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from rlrun.contract import Spaces
 
 Array = NDArray[Any]
 TABLES = "metrics", "episodes", "evals", "trajectories"
@@ -45,7 +49,7 @@ def _spread(present: Array) -> pa.Array:
     return pa.Array.from_buffers(pa.int64(), len(present), [_validity(present), pa.py_buffer(np.cumsum(present) - 1)])
 
 
-def trajectory_columns(rows: Mapping[str, Array], spaces: Spaces) -> dict[str, Array | pa.Array]:
+def trajectory_columns(rows: Mapping[str, Array], spaces: "Spaces") -> dict[str, Array | pa.Array]:
     """A discrete observation or action is a number, and any other is a flat list."""
     columns: dict[str, Array | pa.Array] = dict(rows)
     for name, space in ("obs", spaces.obs), ("action", spaces.action), ("final_obs", spaces.obs):
@@ -114,3 +118,31 @@ def part_name(number: int) -> str:
 
 def read_table(root: Path, name: str) -> "pd.DataFrame":
     return pq.read_table(root / name, page_checksum_verification=True, partitioning=None).to_pandas()
+
+
+def column_names(root: Path, name: str) -> list[str]:
+    with contextlib.suppress(OSError, pa.ArrowException):
+        return pq.read_schema(root / name / part_name(0)).names
+    return []
+
+
+def read_columns(root: Path, name: str, wanted: list[str]) -> dict[str, Array]:
+    """Those of the wanted columns that the table has, if it has rows. For many small tables this is far quicker."""
+    parts = sorted((root / name).glob("part-*.parquet"))
+    if [part.name for part in parts] != list(map(part_name, range(len(parts)))):
+        raise BadInput(f"{root / name} lacks a part.")
+    chunks: dict[str, list[Array]] = defaultdict(list)
+    for part in parts[1:] or parts:
+        try:
+            file = pq.ParquetFile(pa.BufferReader(part.read_bytes()), page_checksum_verification=True)
+            table = file.read(list(dict.fromkeys(wanted)), use_threads=False)
+        except (OSError, pa.ArrowException) as error:
+            raise BadInput(f"{part} is damaged ({first_line(error)}).") from None
+        for key, values in zip(table.column_names, table.columns, strict=True):
+            chunks[key] += map(_to_numpy, values.chunks if len(table) else [])
+    return {key: np.concatenate(arrays) for key, arrays in chunks.items() if arrays}
+
+
+def _to_numpy(values: pa.Array) -> Array:
+    """`to_numpy` would import pandas."""
+    return np.from_dlpack(values.cast(pa.uint8())).view(bool) if values.type == pa.bool_() else np.from_dlpack(values)

@@ -1,16 +1,19 @@
 """A sweep's jobs, and its directory: sweep.yaml lists them, and each has a numbered run directory."""
 
 import contextlib
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from rlrun.config.compose import compose
+from rlrun.config.design import Design, expand
 from rlrun.config.library import Library
-from rlrun.config.overrides import expand
 from rlrun.config.schema import Config
 from rlrun.errors import BadInput
+from rlrun.keys import SAME
+from rlrun.launchers.workers import Workload
 from rlrun.paths import user_path
 from rlrun.runs import directory, files
 from rlrun.training.assembly import Plan
@@ -22,18 +25,20 @@ class Job:
     name: str
     overrides: dict[str, Any]  # Those that vary in the sweep.
     config: dict[str, Any]
+    explicit: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Sweep:
     root: Path
     origin: Path
     command: list[str]
     jobs: list[Job]
+    launcher: dict[str, Any] | None = None
 
     def write(self) -> None:
-        content = {"origin": str(self.origin), "command": self.command, "jobs": list(map(asdict, self.jobs))}
-        files.write_text(self.root, directory.SWEEP, directory.config_text({"format": directory.FORMAT, **content}))
+        plan = {"origin": str(self.origin), "command": self.command, "launcher": self.launcher}
+        directory.write_plan(self.root, directory.SWEEP, plan | {"jobs": list(map(vars, self.jobs))})
 
     def with_changes(self, changes: dict[str, Any]) -> "Sweep":
         configs = []
@@ -45,7 +50,10 @@ class Sweep:
             configs.append(with_changes(Config.from_tree(tree), changes, taken).to_tree())
         return replace(self, jobs=[replace(job, config=tree) for job, tree in zip(self.jobs, configs, strict=True)])
 
-    def is_done(self, job: Job) -> bool:
+    def unfinished(self) -> list[Job]:
+        return [job for job in self.jobs if not self._is_done(job)]
+
+    def _is_done(self, job: Job) -> bool:
         with contextlib.suppress(BadInput):
             finished = directory.read_manifest(self.root / job.name)["status"] == "finished"
             return finished and directory.read_config(self.root / job.name)["steps"] >= job.config["steps"]
@@ -53,43 +61,58 @@ class Sweep:
 
     @classmethod
     def read(cls, root: Path) -> "Sweep":
-        stored = directory.read_sweep(root)
-        return cls(root, Path(stored["origin"]), stored["command"], [Job(**job) for job in stored["jobs"]])
+        stored = directory.read_plan(root, directory.SWEEP)
+        jobs = [Job(**job) for job in stored["jobs"]]
+        return cls(root, Path(stored["origin"]), stored["command"], jobs, stored.get("launcher"))
 
 
-def compose_jobs(overrides: Sequence[str], library: Library) -> list[Job]:
-    """A setting goes to the jobs that use it, and jobs that come out the same run once."""
-    given = list(expand(overrides, library.options))
-    varying = {key for values in given for key, value in values.items() if given[0].get(key) != value}
-    distinct: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {}
-    unused: dict[str, str] | None = None
+def compose_jobs(design: Design, library: Library) -> list[Job]:
+    """A setting goes to the jobs that use it. Jobs that come out the same run once, under all their variants' names."""
+    given = list(expand(design, library))
+    varying = {
+        key for values in given for key in values.keys() | given[0].keys() if given[0].get(key) != values.get(key)
+    }
+    distinct: dict[str, Job] = {}
+    refusals: dict[str, str] = {}
+    used: set[str] = set()
     for values in given:
         composed = compose(values, library)
-        unused = {key: why for key, why in composed.ignored.items() if unused is None or key in unused}
-        own = {key: value for key, value in values.items() if key in varying and key not in composed.ignored}
+        refusals |= composed.ignored
+        used.update(composed.config.explicit)
+        shown = [key for key in values if key in varying and key not in composed.ignored]
         tree = composed.config.to_tree()
-        distinct.setdefault(repr(tree | {"tuned": None, "experiment": None}), (own, tree))
-    for message in (unused or {}).values():
-        raise BadInput(message)
+        job = Job("", {key: values[key] for key in shown}, tree, composed.config.explicit)
+        first = distinct.setdefault(repr(tree | dict.fromkeys(("tuned", "experiment", "variant"))), job).config
+        names = [name for each in (first, tree) if each["variant"] for name in each["variant"].split(SAME)]
+        first["variant"] = SAME.join(dict.fromkeys(names)) or None
+    for key in refusals.keys() - used:
+        raise BadInput(refusals[key])
     digits = len(str(len(distinct) - 1))
-    return [Job(f"{number:0{digits}d}", *job) for number, job in enumerate(distinct.values())]
+    return [replace(job, name=f"{number:0{digits}d}") for number, job in enumerate(distinct.values())]
 
 
-def plan_sweep(jobs: list[Job], command: list[str]) -> tuple[Sweep, int]:
-    """Check every job. Also returns how many of them fit in memory at once."""
-    root = user_path(jobs[0].config["output"] or directory.new_path("sweep"))
+def new_root(jobs: list[Job], label: str) -> Path:
+    if len({job.config["output"] for job in jobs}) > 1:
+        raise BadInput(f"output is the directory of the whole {label}, so it must be the same for every job.")
+    root = user_path(jobs[0].config["output"] or directory.new_path(label))
     files.refuse_occupied(root)
-    sweep = Sweep(root, Path.cwd(), command, jobs)
-    return sweep, check_jobs(sweep, jobs)
+    return root
 
 
-def check_jobs(sweep: Sweep, jobs: list[Job]) -> int:
-    """Returns how many of the jobs fit in memory at once."""
+def check_jobs(root: Path, origin: Path, jobs: list[Job]) -> Workload:
     plans: dict[str, Plan] = {}
     written = 0
     for job in jobs:
         key = repr(job.config | {"seed": None})
-        plan = plans[key] = plans.get(key) or Plan(Config.from_tree(job.config), sweep.origin)
-        plan.check_disk(sweep.root, others=written)
+        plan = plans[key] = plans.get(key) or Plan(Config.from_tree(job.config), origin)
+        plan.check_disk(root, others=written)
         written += plan.checkpoint_bytes
-    return min((plan.copies_in_memory for plan in plans.values()), default=1)
+    inputs = {origin / user_path(text) for plan in plans.values() for text in _possible_paths(plan.config)}
+    fit = min((plan.copies_in_memory for plan in plans.values()), default=1)
+    return Workload(root, sorted(filter(os.path.exists, {origin, *inputs})), len(jobs), fit)
+
+
+def _possible_paths(config: Config) -> Iterator[str]:
+    for reference in config.run.task, getattr(config.algo, "function", ""), *config.run.listeners:
+        yield reference.rpartition(":")[0]
+    yield from (value for value in config.env.params.values() if isinstance(value, str))

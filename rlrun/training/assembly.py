@@ -44,6 +44,9 @@ class Plan:
     def __init__(self, config: Config, origin: Path) -> None:
         self.config, self.origin = config, origin
         self.task = task = config.env.open(config.run.task, origin)
+        self.eval_task = config.eval_pool.open(config.run.task, origin) if config.eval.env else task
+        if not self.eval_task.spaces.fits(task.spaces):
+            raise BadInput(f"task={config.run.task} has other spaces with eval.env={config.eval.env}.")
         self.input_hashes = config.input_hashes(origin)
         _check_actions(config, task.spaces)
         self.listeners = listeners_of(config, origin)

@@ -8,7 +8,7 @@ from typing import Any
 
 from rlrun import user_code
 from rlrun.config.schema import Config
-from rlrun.errors import BadInput, first_line
+from rlrun.errors import BadInput, first_line, require_extra
 from rlrun.jit import Array
 
 
@@ -57,11 +57,8 @@ class StopAtScore(Listener):
 
 class TensorBoardLog(Listener):
     def __init__(self) -> None:
-        try:
-            from tensorboardX import SummaryWriter
-        except ImportError:
-            raise BadInput("record.tensorboard needs the tensorboard extra: pip install tensorboardX") from None
-        self.open_writer, self.writer = SummaryWriter, None
+        self.open_writer = require_extra("tensorboardX", "record.tensorboard", "tensorboard").SummaryWriter
+        self.writer: Any = None
 
     def on_start(self, start: Start) -> None:
         # A resume repeats the steps after its checkpoint, and purge_step hides their first showing.

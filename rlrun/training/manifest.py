@@ -41,6 +41,7 @@ def new_manifest(plan: Plan, command: list[str]) -> dict[str, Any]:
         "inexact_reason": config.trainer.why_inexact,
         "started": datetime.now(UTC).isoformat(timespec="microseconds"),
         "command": command,
+        "explicit": config.explicit,
         "origin": str(plan.origin),
         "spec_hash": plan.task.spaces.digest(),
         "task_source_hash": plan.task.source_hash,

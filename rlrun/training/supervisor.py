@@ -133,7 +133,7 @@ class Supervisor:
         config, policy = self.config, self.parts.policy()
         count = config.eval.episodes if final else min(config.eval.episodes, config.eval.periodic_episodes)
         episodes = evaluate(
-            config, self.plan.task, self.plan.origin, policy,
+            config, self.plan.eval_task, self.plan.origin, policy,
             episodes=count, seed=config.run.seed, final=final, between_slices=self._between_slices,
             longest_episode=self.progress.longest_episode,
         )  # fmt: skip

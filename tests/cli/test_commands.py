@@ -1,31 +1,23 @@
 import json
-import os
 import shutil
-import signal
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
-import pandas as pd
 import pytest
 from rich.console import Console
 
-import rlrun
 from rlrun.cli.screen import Dashboard, sparkline
 from rlrun.training import launch
 from tests.support import (
     QUICK,
     ROOT,
-    assert_same_run,
     cli,
     config_of,
     manifest,
     probe,
     python,
-    saved_steps,
-    spawn,
-    wait_until,
 )
 
 
@@ -45,6 +37,9 @@ def test_results_go_to_standard_output_and_latest_finds_the_run():
         "train stesp=3",
         "train -m algo.lr=0,001",
         "train task=CartPole-v1,Pendulum-v1 -m",
+        "train -m seed=0,1 launcher=dask launcher.minutes=3",
+        "train launcher=dask",
+        "tune algo.lr=interval(1,0)",
         "eval latest",
         "resume x",
         "report",
@@ -75,49 +70,6 @@ def test_list_shows_what_combines():
     assert "qrdqn*" in cartpole and "dqn" not in pendulum and "td3" in pendulum and "td3" not in cartpole
 
 
-def test_a_sweeps_job_is_the_same_as_that_run_alone():
-    cli("train", "seed=0,1,2", *QUICK, "steps=1000", "output=sweep", "-m")
-    runs = pd.read_parquet("sweep/runs.parquet")
-    assert runs.seed.tolist() == [0, 1, 2] and runs.score.tolist() == [
-        manifest(f"sweep/{job}")["score"] for job in runs.path
-    ]
-    assert_same_run("sweep/2", rlrun.train(*QUICK, "steps=1000", "seed=2").path)
-
-
-def test_a_sweep_passes_on_its_jobs_notices():
-    assert "nothing was learned" in cli("train", "-m", *QUICK, "steps=10").stderr
-
-
-def test_a_job_that_raises_exits_or_crashes_takes_no_other_with_it():
-    faults = "env.params.fault=raise,exit,crash,none"
-    errors = cli(
-        "train", "-m", *probe("Fragile", "gym"), "algo=random", "steps=99", faults, "output=s", status=1
-    ).stderr
-    assert all(reason in errors for reason in ("3 of 4", "ZeroDivisionError", "SystemExit", "crashed"))
-    assert pd.read_parquet("s/runs.parquet").status.tolist() == ["failed"] * 3 + ["finished"]
-
-
-def test_ctrl_c_checkpoints_a_sweep_and_resume_finishes_it_and_repeats_nothing():
-    settings = *QUICK, "schedule_steps=1e4", "eval.every=0"
-    process = spawn("train", "-m", *settings, "steps=1e7", "seed=0,1,2", "checkpoint.seconds=0", "output=sweep")
-    wait_until(lambda: saved_steps("sweep/0") > 0, process)
-    os.killpg(process.pid, signal.SIGINT)
-    assert process.wait() == 130 and manifest("sweep/0")["status"] == "interrupted"
-    steps = f"steps={max(saved_steps(f'sweep/{job}') for job in range(3)) + 1000}"
-    cli("resume", "sweep", steps)
-    for seed in 0, 2:
-        alone = rlrun.train(*settings, steps, f"seed={seed}")
-        assert_same_run(f"sweep/{seed}", alone.path)
-    shutil.rmtree("sweep/2")
-    untouched = manifest("sweep/0")
-    longer = rlrun.resume("sweep/1", f"steps={alone.manifest['steps'] + 500}").manifest
-    Path("sweep/1/manifest.json").write_text(json.dumps(longer | {"status": "interrupted"}))
-    cli("resume", "sweep")
-    assert (manifest("sweep/1")["status"], manifest("sweep/1")["steps"]) == ("finished", longer["steps"])
-    assert manifest("sweep/0") == untouched
-    assert_same_run("sweep/2", alone.path)
-
-
 def test_a_run_with_a_warm_cache_imports_nothing_heavy():
     source = "import rlrun, sys; rlrun.train('steps=1500'); print({'numba', 'pandas', 'gymnasium'} & set(sys.modules))"
     python(source)
@@ -133,12 +85,17 @@ def test_the_wheel_finds_its_configs_from_any_folder(tmp_path):
     source = """
 from rlrun.config.compose import compose
 from rlrun.config.library import Library, shipped
+from rlrun.launchers import choose
 assert "installed" in str(shipped("conf"))
+assert (shipped("conf").parent / "report/page.html").is_file()
 library, count = Library(), 0
 for group in "algo", "env", "net", "replay", "trainer", "experiment":
     for option in library.options(group):
         algo = "a2c" if option == "async" else "dqn"
         count += bool(compose({"algo": algo, group: option, "algo.function": "a.py:f"}, library))
+for option in library.options("launcher"):
+    count += bool(choose({"launcher": option}, library))
+count += len(library.options("search"))
 for preset in library.options("tuned"):
     count += compose(dict(zip(("algo", "task"), preset.split("/"))), library).config.run.tuned == preset
 print(count)

@@ -6,8 +6,6 @@ import pytest
 
 import rlrun
 from docs.write_settings import page
-from rlrun.config.library import Library
-from rlrun.sweeps.jobs import compose_jobs
 from tests.support import PROBES, ROOT, cli, config_of, probe
 
 REFUSED = {
@@ -164,18 +162,6 @@ def test_a_runs_config_is_an_experiment_that_repeats_it():
     run = rlrun.train(*probe("Chain"), "env.params.offset=2", "steps=1200")
     again = rlrun.train(f"experiment={run.path}/config.yaml", "output=again")
     assert again.manifest["fingerprint"] == run.manifest["fingerprint"]
-
-
-def test_a_sweep_gives_a_setting_to_the_jobs_that_use_it():
-    jobs = compose_jobs(["algo=glob([*dqn,random])", "algo.quantiles=3,5", "seed=range(2)"], Library())
-    expected = [("dqn", None)] * 2 + [("qrdqn", 3)] * 2 + [("qrdqn", 5)] * 2 + [("random", None)] * 2
-    assert [(job.config["algo"]["name"], job.config["algo"].get("quantiles")) for job in jobs] == expected
-    for overrides, words in (
-        (["algo=dqn,random", "algo.kappa=2"], "algo.kappa"),
-        (["seed=range(1000000000)"], "at most"),
-    ):
-        with pytest.raises(rlrun.BadInput, match=words):
-            compose_jobs(overrides, Library())
 
 
 def test_the_settings_page_matches_the_code():

@@ -7,6 +7,7 @@ algo:
   normalize_advantages: true
   rollout: 5
 env:
+  name: gym
   num_envs: 4
 net:
   activation: relu

@@ -7,6 +7,7 @@ algo:
   n_step: 5
   train_every: 1
 env:
+  name: gym
   num_envs: 8
 net:
   hidden: [128, 128]

@@ -8,4 +8,5 @@ algo:
   lr_end: 1.0e-05
   rollout: 256
 env:
+  name: gym
   num_envs: 8

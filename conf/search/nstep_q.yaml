@@ -1,0 +1,9 @@
+# What rlrun tune searches for algo=nstep_q, when it is given no ranges.
+sweep:
+  algo.lr: tag(log, interval(1e-4, 1e-2))
+  algo.gamma: 0.95, 0.98, 0.99, 0.995, 0.999
+  algo.rollout: 4, 8, 16
+  algo.target_every: tag(log, interval(100, 10000))
+  algo.epsilon_end: tag(log, interval(0.005, 0.2))
+  algo.epsilon_fraction: interval(0.05, 0.5)
+  net.layer_norm: false, true

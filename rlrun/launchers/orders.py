@@ -1,0 +1,117 @@
+"""One job, as the process that runs it sees it. An order can be given any number of times: it does what is left."""
+
+import contextlib
+import logging
+import os
+import signal
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from logging.handlers import BufferingHandler
+from pathlib import Path
+from typing import Any
+
+from rlrun.config.schema import Config
+from rlrun.errors import BadInput, Busy, Interrupted, RunFailed, first_line
+from rlrun.runs import directory
+from rlrun.training import launch
+from rlrun.training.signals import StopRequest
+
+POLL_SECONDS = 0.1
+LOCK_SECONDS = 60
+"""A retried job waits this long for its earlier self to die."""
+
+
+@dataclass(frozen=True, eq=False)
+class Order:
+    root: Path
+    config: dict[str, Any]
+    explicit: list[str]
+    command: list[str]
+    origin: Path
+    stop_file: Path
+
+
+@dataclass(frozen=True)
+class Ending:
+    failure: str | None = None
+    notices: list[str] = field(default_factory=list)
+    interrupted: bool = False
+
+
+class RelayedStop(StopRequest):
+    """Signals are left to the sweep's own process, which passes them on as a file. That reaches any machine."""
+
+    def __init__(self, file: Path) -> None:
+        super().__init__()
+        self.file, self.next_look = file, 0.0
+
+    def signal_number(self) -> int:
+        if not self.received and time.monotonic() >= self.next_look:
+            self.next_look = time.monotonic() + POLL_SECONDS
+            self.received = signal.SIGINT if self.file.exists() else self.received
+        return self.received
+
+    @contextlib.contextmanager
+    def listening(self, path: Path) -> Iterator[None]:
+        yield
+
+
+def carry_out(order: Order, stop: RelayedStop | None = None) -> Ending:
+    if not order.stop_file.parent.is_dir():
+        return Ending(f"the machine that it was sent to cannot see {order.stop_file.parent}")
+    with contextlib.suppress(OSError):  # The sweep may have been moved, with its files.
+        os.chdir(order.origin)
+    failure, interrupted = None, False
+    with _notices() as notices:
+        try:
+            _start_or_resume(order, stop or RelayedStop(order.stop_file))
+        except Interrupted:
+            interrupted = True
+        except (BadInput, RunFailed) as error:
+            failure = str(error).removeprefix(f"{order.root} failed: ")
+        except (Exception, SystemExit) as error:
+            failure = first_line(error)
+        return Ending(failure, [record.getMessage() for record in notices], interrupted)
+
+
+def _start_or_resume(order: Order, stop: RelayedStop) -> None:
+    deadline = time.monotonic() + LOCK_SECONDS
+    while not stop.signal_number():
+        try:
+            if directory.is_run(order.root):
+                launch.resume(order.root, {"steps": order.config["steps"]}, stop=stop)
+            else:
+                config = Config.from_tree(order.config | {"output": str(order.root)})
+                config.explicit = order.explicit
+                launch.start(config, order.command, stop=stop, origin=order.origin)
+            return
+        except Busy:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(POLL_SECONDS)
+    raise Interrupted(stop.received, order.root)
+
+
+@contextlib.contextmanager
+def _notices() -> Iterator[list[logging.LogRecord]]:
+    handler = BufferingHandler(capacity=1000)
+    loggers = [logging.getLogger(name) for name in ("rlrun.training", "rlrun.envs")]  # Not "Compiling", from each.
+    for logger in loggers:
+        logger.addHandler(handler)
+        logger.setLevel(logging.INFO)
+    try:
+        yield handler.buffer
+    finally:
+        for logger in loggers:
+            logger.removeHandler(handler)
+
+
+def died(order: Order, reason: str) -> Ending:
+    """For a job that could not say so itself."""
+    with contextlib.suppress(BadInput, OSError):
+        manifest = directory.read_manifest(order.root)
+        if manifest["status"] == "finished" and manifest["steps"] >= order.config["steps"]:
+            return Ending()
+        directory.write_manifest(order.root, manifest | {"status": "failed", "error": reason})
+    return Ending(reason)

@@ -1,0 +1,123 @@
+"""Learning curves: the interquartile mean over a group's runs, at points that they share."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rlrun.report.groups import Group
+from rlrun.report.statistics import Array, bootstrap_interval, interquartile_mean
+from rlrun.report.stored import EVALUATION, Series, StoredRun, as_text
+from rlrun.report.text import label
+from rlrun.runs.tables import read_columns
+
+AXES = "step", "seconds", "episode"
+MOST_POINTS = 200
+TRAINING_RETURN = "episode_return"
+
+
+@dataclass(frozen=True)
+class Curve:
+    name: str
+    x: Array
+    y: Array
+    band: tuple[Array, Array] | None
+
+
+@dataclass(frozen=True)
+class Chart:
+    task: str
+    x: str
+    y: str
+    curves: list[Curve]
+    ticks: list[str] | None = None  # For a setting whose values are not numbers, and stand at 0, 1, ...
+
+    @property
+    def y_title(self) -> str:
+        return {EVALUATION: "return in evaluation", TRAINING_RETURN: "return in training"}.get(self.y, self.y)
+
+
+def learning_chart(groups: list[Group], x: str, y: str | None) -> Chart:
+    """Of one task. Without `y` it shows evaluations if every run has several, and else the training episodes."""
+    evaluated = all(len(run.evaluations[0]) > 2 for group in groups for run in group.members)
+    y = y or (EVALUATION if evaluated and x != "episode" else TRAINING_RETURN)
+    curves = []
+    for group in groups:
+        if series := [each for run in group.members if len((each := _series(run, x, y))[0])]:
+            points, values = aligned(series)
+            name = group.name + " (survivors)" * bool(group.failed)
+            curves.append(Curve(name, points, interquartile_mean(values), bootstrap_interval(values)))
+    return Chart(groups[0].task, x, y, curves)
+
+
+def _series(run: StoredRun, x: str, y: str) -> Series:
+    if x == "episode" and y in (episodes := read_columns(run.path, "episodes", [y])):
+        return np.arange(1, len(episodes[y]) + 1), episodes[y].astype(float)
+    if y == EVALUATION:
+        steps, values = run.evaluations
+    elif y in run.metrics:
+        known = np.isfinite(run.metrics[y])
+        steps, values = run.metrics["step"][known], run.metrics[y][known]
+    else:
+        return np.zeros(0), np.zeros(0)
+    if x == "episode" and len(steps):
+        return np.interp(steps, run.metrics["step"], run.metrics["episodes"]), values
+    return (run.seconds_at(steps) if x == "seconds" else steps), values
+
+
+def aligned(series: list[Series]) -> tuple[Array, Array]:
+    """Points, and each run's value at each. A run that has ended keeps its last value, so that none drops out."""
+    first, last = max(x[0] for x, _ in series), max(x[-1] for x, _ in series)
+    points = np.unique(np.concatenate([x[x >= first] for x, _ in series]))
+    if len(points) > MOST_POINTS:
+        points = np.linspace(first, last, MOST_POINTS)
+    return points, np.stack([np.interp(points, *_thinned(x, y, first, last)) for x, y in series], axis=-1)
+
+
+def _thinned(x: Array, y: Array, first: float, last: float) -> Series:
+    """Rows that are closer together than the points become their mean, or most of them would be ignored."""
+    if len(x) <= MOST_POINTS or first == last:
+        return x, y
+    _, bins, counts = np.unique(np.rint((x - first) / (last - first) * (MOST_POINTS - 1)), False, True, True)
+    return np.bincount(bins, x) / counts, np.bincount(bins, y) / counts
+
+
+def swept_keys(groups: list[Group]) -> list[str]:
+    """The keys for which some groups differ in that alone."""
+    keys = dict.fromkeys(key for group in groups for key in group.names.chosen)
+    return [key for key in keys if any(len(line) > 1 for line in _lines(groups, key).values())]
+
+
+def _lines(groups: list[Group], key: str) -> dict[str, list[Group]]:
+    lines = defaultdict(list)
+    for group in groups:
+        if group.rank and key in group.settings:
+            lines[label({other: value for other, value in group.names.chosen.items() if other != key})].append(group)
+    return lines
+
+
+def effect_chart(groups: list[Group], key: str) -> Chart:
+    """Scores against one setting, with a line for each combination of the others. Nothing is pooled."""
+    lines = _lines(groups, key)
+    values = {as_text(group.settings[key]): group.settings[key] for line in lines.values() for group in line}
+    numeric = all(type(value) in (int, float) for value in values.values())
+    places = values if numeric else {text: place for place, text in enumerate(sorted(values))}
+    curves = []
+    for name, line in lines.items():
+        points = [(places[as_text(g.settings[key])], g.iqm, g.ci_low, g.ci_high) for g in line]
+        x, y, low, high = np.array(sorted(points, key=lambda point: point[0]), float).T
+        curves.append(Curve(name or "all", x, y, (low, high)))
+    ticks = None if numeric else [label({"": values[text]})[1:] for text in places]
+    return Chart(groups[0].task, key, "score", curves, ticks)
+
+
+def rows_of(chart: Chart) -> list[dict[str, Any]]:
+    rows = []
+    for curve in chart.curves:
+        low, high = curve.band or (np.full(len(curve.x), np.nan),) * 2
+        xs = [chart.ticks[int(x)] for x in curve.x] if chart.ticks else curve.x
+        for point in zip(xs, curve.y, low, high, strict=True):
+            values = dict(zip(("x", "iqm", "ci_low", "ci_high"), point, strict=True))
+            rows.append({"task": chart.task, "name": curve.name, "y": chart.y, **values})
+    return rows

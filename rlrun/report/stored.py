@@ -1,0 +1,152 @@
+"""Reads runs as plain data."""
+
+import contextlib
+import json
+import math
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rlrun.errors import BadInput, first_line
+from rlrun.keys import SAME, Values, as_overrides
+from rlrun.report.statistics import Array
+from rlrun.runs import directory
+from rlrun.runs.tables import read_columns
+
+NEUTRAL = {"seed", "output", "threads", "tuned", "experiment", "variant", "trial", "record", "checkpoint"}
+"""Keys and sections that change no score, or whose effect shows in other keys."""
+ADDED = {"trainer": "sync", "eval.env": None}, {"net.precision": "float32"}
+"""What older runs had, without saying so: all of them, and those with a network."""
+EVALUATION = "eval"
+"""The column of a run's mean return in evaluations."""
+
+Series = tuple[Array, Array]
+
+
+@dataclass(frozen=True)
+class Problem:
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    path: Path
+    config: dict[str, Any]
+    manifest: dict[str, Any]
+    settings: Values  # Those that can change its score.
+    explicit: set[str]
+    variants: list[str]
+    seed: int
+    score: float | None
+    steps: int
+    seconds: float
+    metrics: dict[str, Array]
+    evaluations: Series
+    """Steps, and the mean return at each."""
+
+    @property
+    def finished(self) -> bool:
+        return self.manifest["status"] == "finished"
+
+    @property
+    def identity(self) -> str:
+        return as_text(self.settings)
+
+    def seconds_at(self, steps: Array) -> Array:
+        known, seconds = [np.append(0, self.metrics.get(name, [])) for name in ("step", "seconds")]
+        return np.interp(steps, known, seconds)
+
+
+def as_text(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, default=str)
+
+
+def read_runs(paths: Iterable[Path], columns: list[str]) -> tuple[list[StoredRun], list[Problem]]:
+    """The finished and the failed runs, with these columns of their metrics, and all that have no score to give."""
+    places = {run.resolve(): run for root in paths for run in directory.find_runs(root)}.values()
+    runs, problems = [], []
+    with ThreadPoolExecutor(2) as readers:  # Arrow lets go of the GIL.
+        for path, run in zip(places, readers.map(lambda path: _try(path, columns), places), strict=True):
+            if isinstance(run, str):
+                problems.append(Problem(str(path), run))
+                continue
+            runs.append(run)
+            if not run.finished:
+                problems.append(Problem(str(path), f"failed: {run.manifest.get('error')}"))
+    return runs, problems
+
+
+def _try(path: Path, columns: list[str]) -> StoredRun | str:
+    if not path.exists():
+        return "not started"
+    try:
+        manifest = directory.read_manifest(path)
+        if manifest["status"] not in ("finished", "failed"):
+            return f"unfinished ({manifest['status']})"
+        return _read(path, manifest, columns)
+    except (BadInput, KeyError, TypeError, ValueError, OverflowError, OSError, pa.ArrowException) as error:
+        return f"unreadable: {error if isinstance(error, BadInput) else first_line(error)}"
+
+
+def _read(path: Path, manifest: dict[str, Any], columns: list[str]) -> StoredRun:
+    tree, finished = directory.read_config(path), manifest["status"] == "finished"
+    config = as_overrides(tree)
+    score = None if manifest["score"] is None or not finished else float(manifest["score"])
+    if not math.isfinite(score or 0):
+        raise BadInput(f"its score is {score}.")
+    metrics, evals = (
+        read_columns(path, name, wanted) if finished else {}
+        for name, wanted in (("metrics", ["step", "seconds", *columns]), ("evals", ["step", "final", "episode_return"]))
+    )
+    return StoredRun(
+        path,
+        tree,
+        manifest,
+        _settings(config, manifest),
+        _explicit(manifest),
+        str(config["variant"]).split(SAME) if config.get("variant") else [],
+        int(config["seed"]),
+        score,
+        int(manifest["steps"]),
+        float(manifest["seconds"]),
+        metrics,
+        _mean_returns(evals),
+    )
+
+
+def _settings(config: Values, manifest: dict[str, Any]) -> Values:
+    settings = {key: value for key, value in config.items() if key.partition(".")[0] not in NEUTRAL}
+    settings = settings | {
+        key: value for key, value in (ADDED[0] | ADDED[1] if "net" in config else ADDED[0]).items() if key not in config
+    }
+    if settings.get("stop.score") is None:
+        settings = {
+            key: value for key, value in settings.items() if key not in ("eval.every", "eval.periodic_episodes")
+        }
+    task = str(config["task"])
+    # The source's hash tells two files apart, so the way to a file does not matter.
+    settings["task"] = task.rpartition("/")[2] if ".py:" in task else task
+    settings["steps"], settings["task_source_hash"] = int(config["steps"]), manifest["task_source_hash"]
+    return settings | {f"{key}_hash": digest for key, digest in dict(manifest["input_hashes"]).items()}
+
+
+def _explicit(manifest: dict[str, Any]) -> set[str]:
+    """Older manifests have only the command."""
+    with contextlib.suppress(KeyError):
+        return set(map(str, manifest["explicit"]))
+    return {str(word).lstrip("+").partition("=")[0] for word in manifest["command"]}
+
+
+def _mean_returns(evals: dict[str, Array]) -> Series:
+    """Where a periodic evaluation falls on the last step, the final one stands for it."""
+    if not evals:
+        return np.zeros(0), np.zeros(0)
+    kept = evals["final"] | ~np.isin(evals["step"], evals["step"][evals["final"]])
+    steps, which, counts = np.unique(evals["step"][kept], return_inverse=True, return_counts=True)
+    return steps, np.bincount(which, evals["episode_return"][kept], len(steps)) / counts

@@ -1,0 +1,33 @@
+"""Runs what is left of a sweep."""
+
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+
+from rlrun.launchers.orders import Ending, Order
+from rlrun.launchers.workers import Workers, Workload, drive
+from rlrun.sweeps.jobs import Job, Sweep
+from rlrun.sweeps.results import write_results
+
+
+def order_for(job: Job, root: Path, command: list[str], origin: Path, workload: Workload) -> Order:
+    return Order(root.absolute() / job.name, job.config, job.explicit, command, origin, workload.stop_file)
+
+
+def run_sweep(
+    sweep: Sweep, left: list[Job], workers: Workers, workload: Workload, show: Callable[[Job, Ending], None]
+) -> dict[str, str]:
+    """Returns the reason for each job that failed, by its name."""
+    jobs = {order_for(job, sweep.root, sweep.command, sweep.origin, workload): job for job in left}
+    failures = {}
+
+    def on_done(order: Order, ending: Ending) -> None:
+        if ending.failure:
+            failures[jobs[order].name] = ending.failure
+        show(jobs[order], ending)
+
+    try:
+        drive(workers, workload, deque(jobs), on_done)
+    finally:
+        write_results(sweep, failures)
+    return failures

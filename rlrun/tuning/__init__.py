@@ -1,0 +1,1 @@
+"""`rlrun tune`: a search for settings, on Optuna."""
