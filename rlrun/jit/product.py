@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from rlrun.jit.arrays import Array, fill
+from rlrun.jit.arrays import Array
 from rlrun.jit.host import LANES
 from rlrun.jit.memory import zeros
 from rlrun.jit.parts import compiled
 from rlrun.jit.routines import kernel
-from rlrun.jit.tile import DOT_ROWS, ROWS, VECTORS, dots, tile, transpose_block
+from rlrun.jit.tile import DOT_ROWS, ROWS, VECTORS, dots, list_live, tile, transpose_block
 
 PADDING = 16
 """Rows are padded with zeros to a multiple of this. It is the same on every CPU, so checkpoints are too."""
@@ -17,6 +17,8 @@ NARROW = 6
 """With this many columns or fewer, dot products beat a tile that is mostly padding."""
 DEPTH_BLOCK = 256
 """Terms summed at a time, so that the strip of b that they use stays in cache."""
+LEAST_FOR_SPARSE = 48
+"""With fewer columns, a term takes less time to sum than to leave out."""
 ROW_GRAIN = 2
 """Threads divide rows at multiples of this."""
 
@@ -67,10 +69,10 @@ class Product:
     gate: int
     floor: np.float32
     by_dots: bool
-    every_term: Array
-    # A run skips the columns of `sparse_a` that are zero in all its rows. It lists the rest in a row of `live_terms`.
-    sparse_a: Array
-    live_terms: Array
+    # A tile sums the first `live` of its `terms`. If a is sparse, each tile of rows lists those that it needs.
+    sparse: bool
+    terms: Array
+    live: Array
     # The tile reads along b's rows. Where b is a transpose, `refresh` copies it from here.
     original: Array
     transposed: Array
@@ -85,7 +87,7 @@ class Product:
         gate: Array | None = None,
         sparse: bool = False,
     ) -> None:
-        """`sparse` is for an `a` that is a `matrix` whose columns are often all zero, as those of dead units are."""
+        """`sparse` is for an `a` that is a `matrix` that is mostly zeros, as after ReLU."""
         self.rows, (self.depth, self.columns) = len(a), b.shape
         start = matrix(1, self.columns)[0] if start is None else start
         fits = a.shape[1] == self.depth and c.shape == (len(a), self.columns) and start.shape[-1] == self.columns
@@ -99,9 +101,10 @@ class Product:
             self.original = with_padding(b.T)
             # The extra padding keeps a column's cache lines from all falling into the same few sets.
             self.transposed = b = zeros((padded(self.depth), padded(self.columns) + PADDING))
-        self.every_term = np.arange(self.depth, dtype=np.uint32)
-        self.live_terms = zeros((-(-self.rows // ROW_GRAIN) * sparse, padded(self.depth)), np.uint32)
-        self.sparse_a = with_padding(a).view(np.uint32) if sparse else zeros((0, 0), np.uint32)
+        self.sparse = sparse and self.columns >= LEAST_FOR_SPARSE
+        slots = -(-self.rows // ROW_GRAIN) if self.sparse else 1
+        self.terms, self.live = zeros((slots, padded(self.depth)), np.uint32), zeros(slots, np.int64)
+        self.terms[0], self.live[0] = np.arange(padded(self.depth)), self.depth
         self.operands = a, b, c, start, gate  # Keeps their memory alive.
         self.a, self.b, self.c, self.start = (array.ctypes.data for array in (a, b, c, start))
         (self.a_row, self.a_term), (self.b_term, self.b_column), self.c_row = a.strides, b.strides, c.strides[0]
@@ -122,18 +125,6 @@ class Product:
             for column in range(self.depth):
                 transposed[column, row] = original[row, column]
 
-    def _list_live(self, terms: Array, first_row: int, end_row: int) -> int:
-        live = 0
-        fill(terms, 0)
-        for row in range(first_row, end_row):
-            for term in range(len(terms)):
-                terms[term] |= self.sparse_a[row, term]
-        for term in range(self.depth):
-            used = terms[term] != 0
-            terms[live] = term
-            live += used
-        return max(live, 1)
-
     @kernel
     def run(self, first_row: int, end_row: int) -> None:
         if self.by_dots:
@@ -142,16 +133,18 @@ class Product:
                     dots(self, row, end_row - 1, column)
             return
         vectors = (self.columns + LANES - 1) // LANES
-        terms = self.every_term
-        if len(self.sparse_a):
-            terms = self.live_terms[first_row // ROW_GRAIN]
-            terms = terms[: self._list_live(terms, first_row, end_row)]
-        for first in range(0, len(terms), DEPTH_BLOCK):
-            depth = min(DEPTH_BLOCK, len(terms) - first)
+        for row in range(first_row, end_row if self.sparse else 0, ROWS):
+            slot = row // ROW_GRAIN
+            self.live[slot] = max(1, list_live(self, row, min(row + ROWS, end_row) - 1, self.terms[slot]))
+        for first in range(0, self.depth, DEPTH_BLOCK):
             for vector in range(0, vectors, VECTORS):
                 width = min(VECTORS, vectors - vector)
                 for row in range(first_row, end_row, ROWS):
-                    self._tile(row, min(ROWS, end_row - row), vector * LANES, width, terms, first, depth)
+                    slot = row // ROW_GRAIN * self.sparse
+                    terms = self.terms[slot, : self.live[slot]]
+                    if first < len(terms):
+                        depth = min(DEPTH_BLOCK, len(terms) - first)
+                        self._tile(row, min(ROWS, end_row - row), vector * LANES, width, terms, first, depth)
 
     def _tile(self, row: int, rows: int, column: int, vectors: int, terms: Array, first: int, depth: int) -> None:
         tile(self, row, rows, column, vectors, terms, first, depth, first + depth == len(terms))

@@ -28,6 +28,14 @@ class _Emitter:
         count, stride = (I64(x) if isinstance(x, int) else x for x in (count, stride))
         return self.builder.add(address, self.builder.mul(count, stride))
 
+    def rows(self, first: Any, last: Any, count: int) -> list[Any]:
+        """Those past `last` repeat that one."""
+        rows = [self.builder.add(first, I64(i)) for i in range(count)]
+        return [self.builder.select(self.builder.icmp_signed("<", row, last), row, last) for row in rows]
+
+    def vectors(self, floats: Any) -> Any:
+        return self.builder.udiv(self.builder.add(floats, I64(LANES - 1)), I64(LANES))
+
     def load(self, address: Any, kind: Any = VECTOR) -> Any:
         return self.builder.load(self.builder.inttoptr(address, kind.as_pointer()), align=4)
 
@@ -130,12 +138,31 @@ tile = native()(functools.partial(_tile, _Emitter.multiply_add))
 paired_tile = native()(functools.partial(_tile, _Emitter.multiply_add_pairs))
 
 
+@native("int64")
+def list_live(builder: Any, product: Any, row: Any, last_row: Any, terms: Any) -> Any:
+    """List the terms in which any of up to ROWS rows of a is not zero. Returns how many there are."""
+    emit, words = _Emitter(builder), ir.VectorType(I32, LANES)
+    lefts = [emit.offset(product.a, row, product.a_row) for row in emit.rows(row, last_row, ROWS)]
+    signature = ir.FunctionType(words, [words, ir.VectorType(ir.IntType(1), LANES), words])
+    compress = builder.module.declare_intrinsic(f"llvm.experimental.vector.compress.v{LANES}i32", (), signature)
+
+    def add_terms(k: Any, state: list[Any]) -> list[Any]:
+        count, numbers = state
+        bits = functools.reduce(builder.or_, (emit.load(emit.offset(left, k, 4 * LANES), words) for left in lefts))
+        used = builder.icmp_unsigned("!=", bits, words([0] * LANES))
+        listed = builder.call(compress, [numbers, used, numbers])
+        emit.store(listed, emit.offset(builder.ptrtoint(terms, I64), count))
+        found = builder.ctpop(builder.zext(builder.bitcast(used, ir.IntType(LANES)), I64))
+        return [builder.add(count, found), builder.add(numbers, words([LANES] * LANES))]
+
+    return emit.repeat(emit.vectors(product.depth), [I64(0), words(list(range(LANES)))], add_terms)[0]
+
+
 @native()
 def dots(builder: Any, product: Any, row: Any, last_row: Any, column: Any) -> None:
-    """One column of c, for DOT_ROWS rows, where b's columns are contiguous. Rows past `last_row` repeat that one."""
+    """One column of c, for DOT_ROWS rows, where b's columns are contiguous."""
     emit = _Emitter(builder)
-    rows = [builder.add(row, I64(i)) for i in range(DOT_ROWS)]
-    rows = [builder.select(builder.icmp_signed("<", row, last_row), row, last_row) for row in rows]
+    rows = emit.rows(row, last_row, DOT_ROWS)
     lefts = [emit.offset(product.a, row, product.a_row) for row in rows]
     right = emit.offset(product.b, column, product.b_column)
 
@@ -143,9 +170,7 @@ def dots(builder: Any, product: Any, row: Any, last_row: Any, column: Any) -> No
         shared, *each = (emit.load(emit.offset(address, k, 4 * LANES)) for address in (right, *lefts))
         return [emit.multiply_add(left, shared, partial) for left, partial in zip(each, sums, strict=True)]
 
-    sums = emit.repeat(
-        builder.udiv(builder.add(product.depth, I64(LANES - 1)), I64(LANES)), [ZERO] * DOT_ROWS, add_terms
-    )
+    sums = emit.repeat(emit.vectors(product.depth), [ZERO] * DOT_ROWS, add_terms)
     starts = [emit.load(emit.offset(emit.offset(product.start, row, product.start_row), column), FLOAT) for row in rows]
     cells = [emit.offset(emit.offset(product.c, row, product.c_row), column) for row in rows]
     for start, partial, cell in zip(starts, sums, cells, strict=True):
