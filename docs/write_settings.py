@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rlrun.config.schema import GROUPS, SECTIONS, RunSettings, settings_class
 from rlrun.envs.tasks import TASKS
+from rlrun.launchers import LAUNCHERS, launcher_class
 from rlrun.settings import describe, fields_of, rule_of
 
 INTRODUCTION = """# Settings
@@ -43,6 +44,7 @@ def page() -> str:
         classes = {option: settings_class(group, option) for option in options}
         tables.append(table(f"`{group}`", f"{group}.", {name: cls for name, cls in classes.items() if fields_of(cls)}))
     tables += [table(f"`{section}`", f"{section}.", {"": cls}) for section, cls in SECTIONS.items()]
+    tables.append(table("`launcher`", "launcher.", {name: launcher_class(name) for name in LAUNCHERS}))
     tables += [table(f"`task={task}`, with `env=batched`", "env.params.", {"": cls}) for task, cls in TASKS.items()]
     return "\n".join([INTRODUCTION, *tables])
 

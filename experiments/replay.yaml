@@ -5,7 +5,7 @@ steps: 1e5
 eval: { every: 2500 }
 record: { trajectories: none }
 sweep:
-  task: Acrobot-v1, MountainCar-v0
+  task: CartPole-v1, Acrobot-v1
   seed: range(20)
 variants:
   uniform: replay=uniform

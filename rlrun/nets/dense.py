@@ -48,7 +48,9 @@ class Dense:
         x, dx, dy = inputs.exact_values, inputs.exact_gradient, outputs.exact_gradient
         forward, backward, gathered = self._operands(x, weight, dy)
         self.passes_back = passes_back
-        self.to_outputs = self.product(*forward, outputs.exact_values, bias, relu=outputs.rectified, sparse=inputs.rectified)
+        self.to_outputs = self.product(
+            *forward, outputs.exact_values, bias, relu=outputs.rectified, sparse=inputs.rectified
+        )
         self.to_inputs = self.product(
             *backward, dx, dx if adds else None, gate=x if inputs.rectified else None, sparse=outputs.rectified
         )

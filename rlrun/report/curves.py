@@ -34,6 +34,14 @@ class Chart:
     ticks: list[str] | None = None  # For a setting whose values are not numbers, and stand at 0, 1, ...
 
     @property
+    def points(self) -> Array:
+        return np.unique(np.concatenate([curve.x for curve in self.curves]))
+
+    @property
+    def is_logarithmic(self) -> bool:
+        return self.x not in AXES and 0 < 10 * self.points[0] <= self.points[-1]
+
+    @property
     def y_title(self) -> str:
         return {EVALUATION: "return in evaluation", TRAINING_RETURN: "return in training"}.get(self.y, self.y)
 
@@ -107,7 +115,7 @@ def effect_chart(groups: list[Group], key: str) -> Chart:
     for name, line in lines.items():
         points = [(places[as_text(g.settings[key])], g.iqm, g.ci_low, g.ci_high) for g in line]
         x, y, low, high = np.array(sorted(points, key=lambda point: point[0]), float).T
-        curves.append(Curve(name or "all", x, y, (low, high)))
+        curves.append(Curve(name, x, y, (low, high)))
     ticks = None if numeric else [label({"": values[text]})[1:] for text in places]
     return Chart(groups[0].task, key, "score", curves, ticks)
 

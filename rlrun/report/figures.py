@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import matplotlib
-import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
@@ -93,6 +92,8 @@ class Artist:
                 axes.vlines(x, *band, color=colour, alpha=0.4, linewidth=3)
             elif band:
                 axes.fill_between(x, *band, color=colour, alpha=0.16, linewidth=0)
+        if not any(names):
+            return
         columns = 1 if max(map(len, names)) > 24 else 2
         axes.legend(
             handles, map(_short, names), loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=columns, fontsize=8
@@ -102,15 +103,14 @@ class Artist:
         curves, swept = chart.curves[:MOST_CURVES], chart.x not in AXES
         self._lines(axes, [(curve.name, curve.x, curve.y, curve.band) for curve in curves], "o" * swept)
         axes.set(title=_short(chart.task), xlabel=_short(chart.x), ylabel=_short(chart.y_title))
-        values = np.unique(np.concatenate([curve.x for curve in curves]))
         if chart.ticks:
             axes.set_xticks(range(len(chart.ticks)), map(_short, chart.ticks))
             return
-        if swept and values[0] > 0 and values[-1] >= 10 * values[0]:
+        if chart.is_logarithmic:
             axes.set_xscale("log")
             axes.minorticks_off()
-        if swept and len(values) <= MOST_CURVES:
-            axes.set_xticks(values)
+        if swept and len(chart.points) <= MOST_CURVES:
+            axes.set_xticks(chart.points)
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: count_text(value)))
 
     def _profile(self, axes: Any, suite: Suite) -> None:

@@ -57,16 +57,15 @@ def _table(table: Table, console: Console) -> Iterator[RenderableType]:
 def _chart(chart: Chart, console: Console) -> Iterator[RenderableType]:
     symbols, (side, corner, floor) = (ASCII_SYMBOLS, "|+-") if console.options.ascii_only else (SYMBOLS, "│└─")
     curves, width = chart.curves[: len(symbols)], max(10, min(WIDTH, console.width - MARGIN - 3))
-    (left, right), (low, high) = (
-        (min(getattr(curve, axis).min() for curve in curves), max(getattr(curve, axis).max() for curve in curves))
-        for axis in "xy"
-    )
+    values, (left, right) = np.concatenate([curve.y for curve in curves]), chart.points[[0, -1]]
+    low, high = (values.min(), values.max()) if np.ptp(values) else (values[0] - 1, values[0] + 1)
+    scale = np.log if chart.is_logarithmic else np.asarray
     marks = [(symbols[index], COLOURS[index % len(COLOURS)]) for index in range(len(curves))]
     canvas = [[(" ", "")] * width for _ in range(HEIGHT)]
     for curve, mark in reversed(list(zip(curves, marks, strict=True))):
-        places = (curve.x - left) / (right - left or 1) * (width - 1)
-        columns = np.arange(round(places[0]), round(places[-1]) + 1) if chart.y != "score" else np.rint(places)
-        rows = np.rint((high - np.interp(columns, places, curve.y)) / (high - low or 1) * (HEIGHT - 1))
+        places = (scale(curve.x) - scale(left)) / (scale(right) - scale(left) or 1) * (width - 1)
+        columns = np.arange(round(places[0]), round(places[-1]) + 1)
+        rows = np.rint((high - np.interp(columns, places, curve.y)) / (high - low) * (HEIGHT - 1))
         for column, row in zip(columns.astype(int), rows.astype(int), strict=True):
             canvas[row][column] = mark
     yield plain(" " * (MARGIN + 2) + chart.y_title, "dim")
@@ -79,5 +78,6 @@ def _chart(chart: Chart, console: Console) -> Iterator[RenderableType]:
     yield Text(" " * (MARGIN + 1) + corner + floor * width, "dim")
     yield plain(" " * (MARGIN + 2) + first + chart.x.center(width - len(first) - len(last)) + last, "dim")
     for curve, mark in zip(curves, marks, strict=True):
-        yield Text.assemble(" " * (MARGIN + 2), mark, " ", plain(curve.name))
+        if curve.name:
+            yield Text.assemble(" " * (MARGIN + 2), mark, " ", plain(curve.name))
     yield ""
