@@ -12,7 +12,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from benchmarks import process, solve, threads
+from benchmarks import process, solve, sweeps, threads
 from benchmarks.workloads import TRAINING
 
 ROOT = Path(__file__).parents[1]
@@ -80,7 +80,7 @@ def print_table(headings: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> N
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=[*PEERS_AND_TARGETS, "process", "threads", "solve"])
+    parser.add_argument("names", nargs="*", default=[*PEERS_AND_TARGETS, "process", "sweeps", "threads", "solve"])
     parser.add_argument("--peers", type=Path, required=True, help="a virtual environment with benchmarks/peers.txt")
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
@@ -91,6 +91,8 @@ def main() -> None:
     use_cores(2)
     if "process" in names:
         print_table(("Whole process", "Measured", "Target"), process.measure(rounds))
+    if "sweeps" in names:
+        print_table(("Sweeps and reports", "Measured", "Target"), sweeps.measure(rounds))
     if "threads" in names:
         print_table(("Time of", "Ratio", "At most"), threads.measure(rounds))
     if "solve" in names:

@@ -19,6 +19,7 @@ from rlrun.runs import checkpoints, directory
 from rlrun.runs.tables import read_table
 from rlrun.settings import build
 from rlrun.training import launch
+from rlrun.training.assembly import open_for_evaluation
 from rlrun.training.evaluation import evaluate
 from rlrun.training.listeners import Listener as Listener
 from rlrun.training.manifest import changed_inputs, origin_of
@@ -123,7 +124,7 @@ class Run:
         seed = config.run.seed if seed is None else build(RunSettings, {"seed": seed}, "--").seed
 
         weights, origin = self._weights(checkpoint), origin_of(self.manifest)
-        task = config.eval_pool.open(config.run.task, origin)
+        task = open_for_evaluation(config, origin)
         if not task.spaces.fits(Spaces.from_json(self.manifest["spaces"])):
             raise BadInput(f"The spaces of task={config.run.task} are not those that the policy was trained on.")
         count = episodes or config.eval.episodes or EvalSettings.episodes

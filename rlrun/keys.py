@@ -4,7 +4,7 @@ from typing import Any
 
 Values = dict[str, Any]
 """Settings by dotted key. A group's own key holds its option."""
-SAME = " = "
+SAME = " == "
 """Joins the names of variants that came out the same."""
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from rlrun.config.library import DESIGN_KEYS, Library
 from rlrun.config.overrides import MOST_JOBS, choices, split
 from rlrun.errors import BadInput, suggest
-from rlrun.keys import Values, as_overrides
+from rlrun.keys import SAME, Values, as_overrides
 
 Axes = dict[str, str | list[Any]]
 """For each key: text in Hydra's grammar, or the values themselves."""
@@ -82,10 +82,16 @@ def axes_of(sweep: Any, where: str) -> Axes:
     axes = {
         key.lstrip("+"): axis if isinstance(axis, str | list) else [axis] for key, axis in as_overrides(sweep).items()
     }
-    for key, axis in axes.items():
-        if not axis or key == "experiment" or is_launchers(key):
-            raise BadInput(f"The sweep of {where} " + (f"cannot vary {key}." if axis else f"gives {key} no values."))
+    _check_axes(axes, f"The sweep of {where}")
     return axes
+
+
+def _check_axes(axes: Axes, subject: str) -> None:
+    for key, axis in axes.items():
+        if not axis:
+            raise BadInput(f"{subject} gives {key} no values.")
+        if key == "experiment" or is_launchers(key):
+            raise BadInput(f"{subject} cannot vary {key}.")
 
 
 def _variants(file: Values, experiment: str) -> dict[str, Axes]:
@@ -99,6 +105,8 @@ def _variants(file: Values, experiment: str) -> dict[str, Axes]:
         where = f"variant {name} of experiment={experiment}"
         if isinstance(name, bool):
             raise BadInput(f"YAML reads the name of {where} as true or false. Put it in quotes.")
+        if SAME in str(name):
+            raise BadInput(f"The name of {where} cannot hold{SAME}, which joins variants that come out the same.")
         if isinstance(changes, dict):
             fixed = as_overrides({key: value for key, value in changes.items() if key != "sweep"})
             axes: Axes = {key: [value] for key, value in fixed.items()}
@@ -108,4 +116,5 @@ def _variants(file: Values, experiment: str) -> dict[str, Axes]:
             variants[str(name)] = dict(split(str(override)) for override in overrides)
         else:
             raise BadInput(f"The {where} must hold settings.")
+        _check_axes(variants[str(name)], f"The {where}")
     return variants

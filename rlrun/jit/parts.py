@@ -61,7 +61,8 @@ def _scalar_property(name: str, c_type: Any) -> property:
         return part.__dict__[name].value
 
     def write(part: Any, value: Any) -> None:
-        part.__dict__.setdefault(name, c_type()).value = value
+        with _laying_out:  # Which moves the number.
+            part.__dict__.setdefault(name, c_type()).value = value
 
     return property(read, write)
 

@@ -11,6 +11,9 @@ from rlrun.jit.routines import inline, native
 
 WORD, INT, POINTER = ir.IntType(64), ir.IntType(32), ir.IntType(8).as_pointer()
 PAUSES_A_YIELD = 64
+TURNS_AWAKE = 100_000
+"""A few milliseconds' worth."""
+NAP_MICROSECONDS = 50
 
 
 @native("int64")
@@ -64,8 +67,10 @@ def _give_way(builder: Any) -> None:
 
 @inline
 def spin(turns: int) -> int:
-    """One turn of a short wait, which lets any other thread have the core. Returns the next turn's number."""
-    if turns % PAUSES_A_YIELD == PAUSES_A_YIELD - 1:
+    """One turn of a wait, which lets any other thread have the core. Returns the next turn's number."""
+    if turns >= TURNS_AWAKE:
+        sleep(NAP_MICROSECONDS)
+    elif turns % PAUSES_A_YIELD == PAUSES_A_YIELD - 1:
         _give_way()
     else:
         _pause()

@@ -18,8 +18,6 @@ from rlrun.training import launch
 from rlrun.training.signals import StopRequest
 
 POLL_SECONDS = 0.1
-LOCK_SECONDS = 60
-"""A retried job waits this long for its earlier self to die."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +74,6 @@ def carry_out(order: Order, stop: RelayedStop | None = None) -> Ending:
 
 
 def _start_or_resume(order: Order, stop: RelayedStop) -> None:
-    deadline = time.monotonic() + LOCK_SECONDS
     while not stop.signal_number():
         try:
             if directory.is_run(order.root):
@@ -86,9 +83,7 @@ def _start_or_resume(order: Order, stop: RelayedStop) -> None:
                 config.explicit = order.explicit
                 launch.start(config, order.command, stop=stop, origin=order.origin)
             return
-        except Busy:
-            if time.monotonic() > deadline:
-                raise
+        except Busy:  # An earlier copy of the job is dying, or has outlived its sweep and will finish it.
             time.sleep(POLL_SECONDS)
     raise Interrupted(stop.received, order.root)
 

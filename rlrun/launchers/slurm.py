@@ -64,14 +64,16 @@ class Settings(Launcher):
         submitit, folder = require_extra("submitit", "launcher=slurm", "slurm"), workload.root.absolute() / LOGS
         if self.executor == "local":
             executor = submitit.LocalExecutor(folder, self.requeues)
-            executor.update_parameters(timeout_min=minutes)
+            # These share the terminal, whose Ctrl-C would end them before they had saved.
+            executor.update_parameters(timeout_min=minutes, setup=["trap '' INT", *self.setup])
         else:
             executor = submitit.SlurmExecutor(folder, self.requeues)
             executor.update_parameters(
                 job_name="rlrun", time=minutes, cpus_per_task=self.cpus, mem=f"{round(self.memory_gb * 1024)}M",
                 partition=self.partition, array_parallelism=self.jobs, additional_parameters=self.sbatch,
+                setup=self.setup,
             )  # fmt: skip
-        executor.update_parameters(signal_delay_s=self.warning_seconds, setup=self.setup)
+        executor.update_parameters(signal_delay_s=self.warning_seconds)
         return executor
 
     def _check(self, workload: Workload) -> None:

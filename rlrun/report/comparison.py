@@ -32,13 +32,18 @@ class Options:
     thresholds: Sequence[str] = ()
     bounds: Sequence[str] = ()
 
+    @property
+    def tables(self) -> list[str]:
+        """Those that `y` can be a column of."""
+        return ["metrics", "episodes"] if self.x == "episode" else ["metrics"]
+
 
 class Report:
     def __init__(self, paths: list[Path], options: Options) -> None:
         for path in paths:
             if not path.is_dir():
                 raise BadInput(f"There is no folder {path}.")
-        found, self.problems = read_runs(paths, ["episodes", options.y or TRAINING_RETURN])
+        found, self.problems = read_runs(paths, {table: [options.y or TRAINING_RETURN] for table in options.tables})
         if not (found or self.problems):
             raise BadInput(f"There are no runs in {', '.join(map(str, paths))}. Make one with rlrun train.")
         self.runs = [run for run in found if run.config.get("trial") is None] or found
@@ -69,7 +74,7 @@ class Report:
         if y and x not in AXES:
             raise BadInput(f"--x {x} shows scores, so leave --y out.")
         if y and y != EVALUATION:
-            tables = ("metrics", "episodes")[: 1 + (x == "episode")]
+            tables = self.options.tables
             runs = [group.members[0] for group in self.groups if group.members]
             names = {EVALUATION}.union(*(column_names(run.path, table) for run in runs for table in tables)) - {
                 "run_id"
@@ -101,6 +106,12 @@ class Report:
             notes.append("These are trials of rlrun tune, so the best of them looks better than it is.")
         if len(self.tasks) > 1 and (unknown := [task for task in self.tasks if task not in self.bounds]):
             notes.append(f"Not compared across tasks, without --bounds TASK=LOW:HIGH: {', '.join(unknown)}.")
+        compared = {(task, method.name) for suite in self.suites for method in suite.methods for task in method.tasks}
+        alone = [g for g in self.groups if g.task in self.bounds and (g.task, g.names.methods[0]) not in compared]
+        if alone and len(self.tasks) > 1:
+            names = "; ".join(f"{group.name} on {group.task}" for group in alone[:MOST_CURVES])
+            names += " and more" * (len(alone) > MOST_CURVES)
+            notes.append(f"Not compared across tasks, since no other has the method: {names}.")
         if self.options.baseline is not None:
             lacking = [task for task, groups in self.tasks.items() if not any(g.baseline and g.rank for g in groups)]
             notes += [f"The baseline is missing, or has failed runs, on: {', '.join(lacking)}."] * bool(lacking)

@@ -10,7 +10,6 @@ from rlrun.report.groups import Group
 from rlrun.report.statistics import Array, bootstrap_interval, interquartile_mean
 from rlrun.report.stored import EVALUATION, Series, StoredRun, as_text
 from rlrun.report.text import label
-from rlrun.runs.tables import read_columns
 
 AXES = "step", "seconds", "episode"
 MOST_POINTS = 200
@@ -60,8 +59,8 @@ def learning_chart(groups: list[Group], x: str, y: str | None) -> Chart:
 
 
 def _series(run: StoredRun, x: str, y: str) -> Series:
-    if x == "episode" and y in (episodes := read_columns(run.path, "episodes", [y])):
-        return np.arange(1, len(episodes[y]) + 1), episodes[y].astype(float)
+    if y in run.episodes:
+        return np.arange(1, len(run.episodes[y]) + 1), run.episodes[y].astype(float)
     if y == EVALUATION:
         steps, values = run.evaluations
     elif y in run.metrics:
@@ -108,6 +107,7 @@ def _lines(groups: list[Group], key: str) -> dict[str, list[Group]]:
 def effect_chart(groups: list[Group], key: str) -> Chart:
     """Scores against one setting, with a line for each combination of the others. Nothing is pooled."""
     lines = _lines(groups, key)
+    lines = {name: line for name, line in lines.items() if len(line) > 1} or lines
     values = {as_text(group.settings[key]): group.settings[key] for line in lines.values() for group in line}
     numeric = all(type(value) in (int, float) for value in values.values())
     places = values if numeric else {text: place for place, text in enumerate(sorted(values))}
@@ -115,7 +115,7 @@ def effect_chart(groups: list[Group], key: str) -> Chart:
     for name, line in lines.items():
         points = [(places[as_text(g.settings[key])], g.iqm, g.ci_low, g.ci_high) for g in line]
         x, y, low, high = np.array(sorted(points, key=lambda point: point[0]), float).T
-        curves.append(Curve(name, x, y, (low, high)))
+        curves.append(Curve(name or "otherwise default" * (len(lines) > 1), x, y, (low, high)))
     ticks = None if numeric else [label({"": values[text]})[1:] for text in places]
     return Chart(groups[0].task, key, "score", curves, ticks)
 

@@ -95,25 +95,33 @@ def _name_by(gathered: list[list[StoredRun]], by: list[str]) -> list[Names]:
         raise BadInput(f"--by {key}: no run has that setting or feature. {suggest(key, known)}")
     sources = {(runs[0].settings["task"], runs[0].settings["task_source_hash"]) for runs in gathered}
     keys = [*by, "task_source_hash"] if len(sources) > len(dict(sources)) else by
-    return [Names(values, values, [label(values)]) for values in (_values(runs[0], keys) for runs in gathered)]
+    named = [(runs[0].settings["task"], _values(runs[0], keys)) for runs in gathered]
+    return [Names(task, values, values, [label(values)]) for task, values in named]
 
 
 def _group(runs: list[StoredRun], names: Names) -> Group:
     """Of the runs of one seed, the first that finished counts. Choosing by score would bias the group."""
-    counted: dict[tuple[int, str], StoredRun] = {}
+    counted: list[StoredRun] = []
+    seen: set[tuple[int, str]] = set()
     for run in sorted(runs, key=lambda run: (run.seed, not run.finished, str(run.manifest.get("started")))):
-        counted.setdefault((run.seed, run.identity), run)
-    finished = [run for run in counted.values() if run.finished]
+        # With --by, runs whose settings differ can still have learned the same weights.
+        keys = {
+            (run.seed, run.identity),
+            (run.seed, str((run.finished and run.manifest.get("fingerprint")) or run.identity)),
+        }
+        counted += [] if keys & seen else [run]
+        seen |= keys
+    finished = [run for run in counted if run.finished]
     scores = [run.score for run in finished if run.score is not None]
     speeds = [run.steps / run.seconds for run in finished if run.seconds > 0]
     low, high = bootstrap_interval(scores) or (None, None)
     marks = {
         "failures": len(finished) < len(counted),
         "few runs": low is not None and len(scores) < LEAST_TO_TRUST,
-        "mixed": len({identity for _, identity in counted}) > 1,
+        "mixed": len({run.identity for run in counted}) > 1,
     }
     return Group(
-        task=runs[0].settings["task"],
+        task=names.task,
         name=SAME.join(names.methods),
         settings=names.settings,
         runs=len(finished),

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from rlrun.errors import BadInput, first_line
 from rlrun.keys import SAME, Values, as_overrides
@@ -22,10 +23,13 @@ NEUTRAL = {"seed", "output", "threads", "tuned", "experiment", "variant", "trial
 """Keys and sections that change no score, or whose effect shows in other keys."""
 ADDED = {"trainer": "sync", "eval.env": None}, {"net.precision": "float32"}
 """What older runs had, without saying so: all of them, and those with a network."""
+DAMAGE = KeyError, TypeError, ValueError, OverflowError, OSError, pa.ArrowException
 EVALUATION = "eval"
 """The column of a run's mean return in evaluations."""
 
 Series = tuple[Array, Array]
+Columns = dict[str, list[str]]
+ALWAYS_READ = {"metrics": ["step", "seconds", "episodes"], "evals": ["step", "final", "episode_return"]}
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class StoredRun:
     steps: int
     seconds: float
     metrics: dict[str, Array]
+    episodes: dict[str, Array]
     evaluations: Series
     """Steps, and the mean return at each."""
 
@@ -67,43 +72,61 @@ def as_text(value: Any) -> str:
     return json.dumps(value, sort_keys=True, default=str)
 
 
-def read_runs(paths: Iterable[Path], columns: list[str]) -> tuple[list[StoredRun], list[Problem]]:
-    """The finished and the failed runs, with these columns of their metrics, and all that have no score to give."""
+def read_runs(paths: Iterable[Path], columns: Columns) -> tuple[list[StoredRun], list[Problem]]:
+    """The finished and the failed runs, with these columns of their tables, and all that have no score to give."""
     places = {run.resolve(): run for root in paths for run in directory.find_runs(root)}.values()
-    runs, problems = [], []
     with ThreadPoolExecutor(2) as readers:  # Arrow lets go of the GIL.
-        for path, run in zip(places, readers.map(lambda path: _try(path, columns), places), strict=True):
-            if isinstance(run, str):
-                problems.append(Problem(str(path), run))
-                continue
-            runs.append(run)
-            if not run.finished:
-                problems.append(Problem(str(path), f"failed: {run.manifest.get('error')}"))
+        found = dict(zip(places, readers.map(lambda path: _try(path, columns), places), strict=True))
+    for sweep in {path.parent for path in found if not directory.is_run(path)}:
+        with contextlib.suppress(*DAMAGE):
+            found |= _failed_at_once(sweep, found)
+    runs, problems = [run for run in found.values() if isinstance(run, StoredRun)], []
+    for path, run in found.items():
+        if isinstance(run, str) or not run.finished:
+            problems.append(Problem(str(path), run if isinstance(run, str) else f"failed: {run.manifest.get('error')}"))
     return runs, problems
 
 
-def _try(path: Path, columns: list[str]) -> StoredRun | str:
+def _failed_at_once(sweep: Path, found: dict[Path, StoredRun | str]) -> dict[Path, StoredRun]:
+    """A job that failed before it had a directory is on record only in its sweep. Its siblings know its hashes."""
+    rows = pq.ParquetFile(sweep / directory.RESULTS).read(["path", "error"]).to_pylist()
+    errors = {row["path"]: row["error"] for row in rows if row["error"] and not directory.is_run(sweep / row["path"])}
+    siblings = [run for path, run in found.items() if path.parent == sweep and isinstance(run, StoredRun)]
+    failed = {}
+    for job in (job for job in directory.read_plan(sweep, directory.SWEEP)["jobs"] if job["name"] in errors):
+        alike = (
+            run.manifest for run in siblings if all(run.config[key] == job["config"][key] for key in ("task", "env"))
+        )
+        manifest: dict[str, Any] = next(alike, {"task_source_hash": None, "input_hashes": {}}) | {
+            "explicit": job.get("explicit", [])
+        }
+        manifest |= {"status": "failed", "error": errors[job["name"]], "score": None, "steps": 0, "seconds": 0}
+        failed[sweep / job["name"]] = _stored(sweep / job["name"], job["config"], manifest | {"fingerprint": None}, {})
+    return failed
+
+
+def _try(path: Path, columns: Columns) -> StoredRun | str:
     if not path.exists():
         return "not started"
     try:
         manifest = directory.read_manifest(path)
         if manifest["status"] not in ("finished", "failed"):
             return f"unfinished ({manifest['status']})"
-        return _read(path, manifest, columns)
-    except (BadInput, KeyError, TypeError, ValueError, OverflowError, OSError, pa.ArrowException) as error:
+        names = ALWAYS_READ | columns if manifest["status"] == "finished" else {}
+        tables = {name: read_columns(path, name, ALWAYS_READ.get(name, []) + columns.get(name, [])) for name in names}
+        return _stored(path, directory.read_config(path), manifest, tables)
+    except DAMAGE as error:
         return f"unreadable: {error if isinstance(error, BadInput) else first_line(error)}"
 
 
-def _read(path: Path, manifest: dict[str, Any], columns: list[str]) -> StoredRun:
-    tree, finished = directory.read_config(path), manifest["status"] == "finished"
+def _stored(path: Path, tree: dict[str, Any], manifest: dict[str, Any], tables: dict[str, Any]) -> StoredRun:
+    finished = manifest["status"] == "finished"
     config = as_overrides(tree)
     score = None if manifest["score"] is None or not finished else float(manifest["score"])
     if not math.isfinite(score or 0):
         raise BadInput(f"its score is {score}.")
-    metrics, evals = (
-        read_columns(path, name, wanted) if finished else {}
-        for name, wanted in (("metrics", ["step", "seconds", *columns]), ("evals", ["step", "final", "episode_return"]))
-    )
+    if score is not None and not np.any(tables["evals"].get("final")):
+        raise BadInput("its final evaluation is missing from evals.")
     return StoredRun(
         path,
         tree,
@@ -115,8 +138,9 @@ def _read(path: Path, manifest: dict[str, Any], columns: list[str]) -> StoredRun
         score,
         int(manifest["steps"]),
         float(manifest["seconds"]),
-        metrics,
-        _mean_returns(evals),
+        tables.get("metrics", {}),
+        tables.get("episodes", {}),
+        _mean_returns(tables.get("evals", {})),
     )
 
 

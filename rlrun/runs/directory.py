@@ -21,6 +21,7 @@ from rlrun.runs.files import write_text
 FORMAT = 1
 OUTPUTS = Path("outputs")
 CONFIG, MANIFEST, SWEEP, STUDY = "config.yaml", "manifest.json", "sweep.yaml", "study.yaml"
+RESULTS = "runs.parquet"
 
 
 def new_path(label: str) -> Path:

@@ -58,6 +58,16 @@ def locked(root: Path) -> Iterator[None]:
         lock.release()
 
 
+def is_locked(root: Path) -> bool:
+    if not (root / LOCK).exists():
+        return False
+    try:
+        with locked(root):
+            return False
+    except BadInput as error:
+        return isinstance(error, Busy)
+
+
 def refuse_occupied(root: Path) -> None:
     try:
         occupied = root.exists() and (

@@ -129,7 +129,7 @@ def column_names(root: Path, name: str) -> list[str]:
 def read_columns(root: Path, name: str, wanted: list[str]) -> dict[str, Array]:
     """Those of the wanted columns that the table has, if it has rows. For many small tables this is far quicker."""
     parts = sorted((root / name).glob("part-*.parquet"))
-    if [part.name for part in parts] != list(map(part_name, range(len(parts)))):
+    if [part.name for part in parts] != list(map(part_name, range(len(parts) or 1))):
         raise BadInput(f"{root / name} lacks a part.")
     chunks: dict[str, list[Array]] = defaultdict(list)
     for part in parts[1:] or parts:

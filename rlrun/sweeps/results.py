@@ -26,7 +26,7 @@ def write_results(sweep: Sweep, failures: dict[str, str]) -> None:
     rows = [_row(sweep, job, failures.get(job.name)) for job in sweep.jobs]
     names = dict.fromkeys(name for row in rows for name in row)
     table = pa.table({name: _column([row.get(name) for row in rows]) for name in names})
-    with files.whole_file(sweep.root, "runs.parquet") as file:
+    with files.whole_file(sweep.root, directory.RESULTS) as file:
         pq.write_table(table, file, write_page_checksum=True)
 
 

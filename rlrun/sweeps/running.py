@@ -1,13 +1,17 @@
 """Runs what is left of a sweep."""
 
+import logging
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
 from rlrun.launchers.orders import Ending, Order
 from rlrun.launchers.workers import Workers, Workload, drive
+from rlrun.runs import files
 from rlrun.sweeps.jobs import Job, Sweep
 from rlrun.sweeps.results import write_results
+
+log = logging.getLogger(__name__)
 
 
 def order_for(job: Job, root: Path, command: list[str], origin: Path, workload: Workload) -> Order:
@@ -20,6 +24,8 @@ def run_sweep(
     """Returns the reason for each job that failed, by its name."""
     jobs = {order_for(job, sweep.root, sweep.command, sweep.origin, workload): job for job in left}
     failures = {}
+    if busy := sum(files.is_locked(order.root) for order in jobs):
+        log.info(f"Other processes are still running {busy} of the jobs, so this will wait for them.")
 
     def on_done(order: Order, ending: Ending) -> None:
         if ending.failure:

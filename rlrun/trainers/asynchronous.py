@@ -9,10 +9,10 @@ from typing import Any, Literal, cast
 from rlrun import machine
 from rlrun.algos.agent import Weights
 from rlrun.contract import Batch
-from rlrun.errors import BadInput
 from rlrun.jit import Array, compiled, copy, kernel, zeros
 from rlrun.jit.lock import Lock
-from rlrun.jit.system import add, load, spin
+from rlrun.jit.memory import CACHE_LINE
+from rlrun.jit.system import add, load, spin, store
 from rlrun.jit.team import Team
 from rlrun.nets.optimizers import Optimizer
 from rlrun.nets.parameters import Parameters
@@ -20,6 +20,9 @@ from rlrun.settings import setting
 from rlrun.stages import Stages
 from rlrun.trainers.loop import Alarm, run_slice
 from rlrun.trainers.trainer import Lane, Trainer, TrainerSettings
+
+LEAST_LEAD = 32
+"""A worker may be this many steps ahead of the slowest, or two rollouts if that is more."""
 
 
 @dataclass
@@ -36,13 +39,11 @@ class Settings(TrainerSettings):
     def fit(self, num_envs: int) -> None:
         if self.workers == "auto":
             self.workers = min(num_envs, max(2, machine.cores()))
-        if self.workers > num_envs:
-            raise BadInput(f"trainer.workers={self.workers} needs as many environments. Raise env.num_envs={num_envs}.")
 
     def lanes(self) -> int:
         return int(self.workers)
 
-    def trainer(self, lanes: list[Lane], team: Team, last_step: int) -> Trainer:
+    def trainer(self, lanes: list[Lane], team: Team) -> Trainer:
         return Asynchronous(lanes)
 
 
@@ -69,62 +70,83 @@ class SharedOptimizer:
 
 
 @compiled
+class Course:
+    """What the workers know of each other."""
+
+    steps: Array
+    batches: Array  # That each has stepped, on a cache line of its own.
+    lead: int
+    slice_over: bool
+
+    def __init__(self, workers: int, lead: int) -> None:
+        self.steps, self.batches = zeros(1, "int64"), zeros((workers, CACHE_LINE // 8), "int64")
+        self.lead, self.slice_over = lead, False
+
+    def slowest(self) -> int:
+        least = load(self.batches[0], 0)
+        for worker in range(len(self.batches)):
+            least = min(least, load(self.batches[worker], 0))
+        return least
+
+
+@compiled
 @dataclass
-class SharedClock:
-    """The stage that gives a worker's transitions the run's next step numbers."""
+class Pace:
+    """The stage that gives a worker's transitions the run's next step numbers, once it is not too far ahead.
+
+    Without that limit, a worker that has a core would take all the steps from those that wait for one.
+    """
 
     batch: Batch
-    steps: Array
+    course: Course
+    allowed: int = 0
 
+    @kernel
     def before_step(self) -> None:
-        self.batch.steps = add(self.steps, 0, self.batch.asking)
+        course, own, turns = self.course, self.course.batches[self.batch.lane], 0
+        while own[0] >= self.allowed and not course.slice_over:
+            self.allowed, turns = course.slowest() + course.lead, spin(turns)
+        store(own, 0, own[0] + 1)
+        self.batch.steps = add(course.steps, 0, self.batch.asking)
 
     def after_step(self) -> bool:
         return False
 
 
-@kernel
-def _start_together(missing: Array) -> None:
-    """Otherwise the first thread to wake would take all the steps of a short slice."""
-    add(missing, 0, -1)
-    turns = 0
-    while load(missing, 0) > 0:
-        turns = spin(turns)
-
-
 class Asynchronous(Trainer):
     def __init__(self, lanes: list[Lane]) -> None:
         super().__init__(lanes)
-        self.clock, self.missing = zeros(1, "int64"), zeros(1, "int64")
-        self.threads = ThreadPoolExecutor(len(lanes))
         learners, lock = [cast(Any, lane.learner) for lane in lanes], Lock()
-        first = learners[0].optimizer
-        self.central = first.twin()
+        first, rollout = learners[0].optimizer, learners[0].rollout.plan.size // lanes[0].batch.size
+        self.central, self.course = first.twin(), Course(len(lanes), max(LEAST_LEAD, 2 * rollout))
+        self.threads = ThreadPoolExecutor(len(lanes))
         for lane, learner in zip(lanes, learners, strict=True):
             learner.optimizer = SharedOptimizer(learner.optimizer.parameters, self.central, lock)
             learner.optimizer.parameters.values[:] = first.parameters.values
-            lane.stages = Stages((SharedClock(lane.batch, self.clock), *lane.stages.members))
+            lane.stages = Stages((Pace(lane.batch, self.course), *lane.stages.members))
 
     def run_slice(self, until: int, alarm: Alarm) -> None:
-        self.clock[0], self.missing[0] = self.steps, len(self.lanes)
-        gate = cast(Any, _start_together).bind(self.missing)
+        if self.steps >= until:  # Only updates are left, and a worker that has none would end the slice at once.
+            for lane in self.lanes:
+                run_slice(lane.pool, lane.stages, lane.learner, 0, alarm)
+            return
+        self.course.steps[0], self.course.slice_over = self.steps, False
 
         def work(lane: Lane) -> None:
             try:
-                lane.batch.steps = int(self.clock[0])
-                gate()
+                lane.batch.steps = int(self.course.steps[0])
                 run_slice(lane.pool, lane.stages, lane.learner, until, alarm)
             finally:
                 alarm.ring()
+                self.course.slice_over = True
 
-        others = [self.threads.submit(work, lane) for lane in self.lanes[1:]]
+        working = [self.threads.submit(work, lane) for lane in self.lanes[1:]]
         try:
             work(self.lanes[0])
         finally:
-            self.missing[0] = 0
-            wait(others)
-        for other in others:
-            other.result()
+            wait(working)
+        for worker in working:
+            worker.result()
 
     def metrics(self) -> dict[str, float]:
         rows = [lane.learner.metrics() for lane in self.lanes]

@@ -12,7 +12,7 @@ from rlrun.trainers.trainer import Governed, Lane, Trainer, TrainerSettings
 class Settings(TrainerSettings):
     """Steps and updates take turns, so a run repeats exactly."""
 
-    def trainer(self, lanes: list[Lane], team: Team, last_step: int) -> Trainer:
+    def trainer(self, lanes: list[Lane], team: Team) -> Trainer:
         return InTurn(lanes, team)
 
 

@@ -9,7 +9,7 @@ from rlrun.algos.off_policy import Cadence, ReplayLearner
 from rlrun.contract import Batch
 from rlrun.jit import Array, compiled, kernel, zeros
 from rlrun.jit.lock import Lock
-from rlrun.jit.system import load, sleep, store
+from rlrun.jit.system import NAP_MICROSECONDS, load, sleep, store
 from rlrun.jit.team import Team
 from rlrun.replay.ring import Ring
 from rlrun.replay.store import Replay, Sample
@@ -19,7 +19,6 @@ from rlrun.trainers.trainer import Lane, Trainer, TrainerSettings
 
 LEAST_LEAD = 64
 """The pool may be this many transitions ahead of the updates, or one round or two batches if that is more."""
-NAP_MICROSECONDS = 50
 
 
 @dataclass
@@ -29,8 +28,8 @@ class Settings(TrainerSettings):
     algorithms = "dqn", "qrdqn", "sac", "td3"
     why_inexact = "trainer=threaded learns and steps at the same time"
 
-    def trainer(self, lanes: list[Lane], team: Team, last_step: int) -> Trainer:
-        return Overlapped(lanes, team, last_step)
+    def trainer(self, lanes: list[Lane], team: Team) -> Trainer:
+        return Overlapped(lanes, team)
 
 
 @compiled
@@ -70,10 +69,11 @@ class Relay(Agent):
     cadence: Cadence
     lead: int
     stored: Array  # The steps that have reached the store.
+    stepping: bool
 
     def __init__(self, learner: Agent, batch: Batch, cadence: Cadence) -> None:
         self.learner, self.batch, self.cadence, self.stored = learner, batch, cadence, zeros(1, "int64")
-        self.lead = max(LEAST_LEAD, cadence.train_every, 2 * batch.size)
+        self.lead, self.stepping = max(LEAST_LEAD, cadence.train_every, 2 * batch.size), False
 
     @kernel
     def act(self) -> None:
@@ -94,8 +94,8 @@ class Relay(Agent):
         return True
 
     @kernel
-    def learn(self, alarm: Alarm) -> bool:
-        while not alarm.rung:
+    def learn(self) -> bool:
+        while self.stepping:
             if load(self.stored, 0) < self.cadence.due_at:
                 sleep(NAP_MICROSECONDS)
             elif not self.learner.update():
@@ -104,30 +104,34 @@ class Relay(Agent):
 
 
 class Overlapped(InTurn):
-    def __init__(self, lanes: list[Lane], team: Team, last_step: int) -> None:
+    overlaps = True
+
+    def __init__(self, lanes: list[Lane], team: Team) -> None:
         learner = cast(ReplayLearner, lanes[0].learner)
         learner.replay = cast(Replay, LockedReplay(learner.replay))
         super().__init__(lanes, team)
-        self.relay, self.last_step = Relay(self.agent, learner.batch, learner.cadence), last_step
+        self.relay = Relay(self.agent, learner.batch, learner.cadence)
         self.thread = ThreadPoolExecutor(1)
 
-    def owes_updates(self) -> bool:
-        return self.steps >= self.last_step and super().owes_updates()
-
     def run_slice(self, until: int, alarm: Alarm) -> None:
-        if self.steps >= self.last_step:
+        if self.steps >= until:
             super().run_slice(until, alarm)
             return
-        self.relay.stored[0] = self.steps
-        learning = self.thread.submit(self.relay.learn, alarm)
-        learning.add_done_callback(lambda _: alarm.ring())
+        self.relay.stored[0], self.relay.stepping = self.steps, True
+        learning = self.thread.submit(self._learn, alarm)
         try:
             run_slice(self.lane.pool, self.lane.stages, self.relay, until, alarm)
         finally:
-            alarm.ring()
+            self.relay.stepping = False
             finite = learning.result()
         if not finite:
             raise diverged(self.steps)
+
+    def _learn(self, alarm: Alarm) -> bool:
+        try:
+            return self.relay.learn()
+        finally:
+            alarm.ring()
 
     def close(self) -> None:
         self.thread.shutdown()

@@ -33,6 +33,9 @@ class Lane:
 class Trainer(ABC):
     """No thread of its own is at work between slices, so then the parts can be read and saved."""
 
+    overlaps = False
+    """Updates trail the steps, so a row of metrics does not wait for them."""
+
     def __init__(self, lanes: list[Lane]) -> None:
         self.lanes = lanes
 
@@ -70,7 +73,7 @@ class TrainerSettings(ABC):
         """Settle what depends on the pool's width."""
 
     @abstractmethod
-    def trainer(self, lanes: list[Lane], team: Team, last_step: int) -> Trainer: ...
+    def trainer(self, lanes: list[Lane], team: Team) -> Trainer: ...
 
 
 @compiled

@@ -11,6 +11,7 @@ from rlrun import machine
 from rlrun.algos.agent import Agent, LearnerSettings, Need, Supplies, Weights
 from rlrun.config.schema import GROUPS, Config, settings_class
 from rlrun.contract import Batch, Spaces
+from rlrun.envs.pool import OpenedTask
 from rlrun.errors import BadInput, first_line
 from rlrun.jit import Array, derive_seed, load_state, saved_state
 from rlrun.jit.team import Team
@@ -38,19 +39,32 @@ def greedy_actor(config: Config, batch: Batch, origin: Path, policy: Weights) ->
     return config.algo.actor(supplies, policy)
 
 
+def open_for_evaluation(config: Config, origin: Path) -> OpenedTask:
+    try:
+        return config.eval_pool.open(config.run.task, origin)
+    except BadInput as error:
+        if config.eval.env is None:
+            raise
+        raise BadInput(f"With eval.env={config.eval.env}, which evaluations use in place of env: {error}") from None
+
+
 class Plan:
     """A run that has passed every check. Making one writes nothing, compiles nothing and takes little memory."""
 
     def __init__(self, config: Config, origin: Path) -> None:
         self.config, self.origin = config, origin
         self.task = task = config.env.open(config.run.task, origin)
-        self.eval_task = config.eval_pool.open(config.run.task, origin) if config.eval.env else task
+        self.eval_task = open_for_evaluation(config, origin) if config.eval.env else task
         if not self.eval_task.spaces.fits(task.spaces):
             raise BadInput(f"task={config.run.task} has other spaces with eval.env={config.eval.env}.")
         self.input_hashes = config.input_hashes(origin)
         _check_actions(config, task.spaces)
         self.listeners = listeners_of(config, origin)
         width = config.env.num_envs
+        if (lanes := config.trainer.lanes()) > width:
+            raise BadInput(
+                f"trainer.workers={lanes} needs as many environments. Raise env.num_envs to {lanes} or more."
+            )
         self.needs = [
             Need("env.num_envs", Batch.bytes_needed(task.spaces, width) + 2 * width * row_bytes(task.spaces), 0.3)
         ]
@@ -107,7 +121,7 @@ class Assembly:
         threads = machine.own_cores() if settings.lanes() == 1 and plan.config.uses("net") else 1
         self.team = Team(threads if plan.config.run.threads == "auto" else min(threads, plan.config.run.threads))
         self.lanes = list(map(self._lane, range(settings.lanes())))
-        self.trainer = settings.trainer(self.lanes, self.team, plan.last_step)
+        self.trainer = settings.trainer(self.lanes, self.team)
 
     def _lane(self, index: int) -> Lane:
         """The first lane alone keeps the running statistics, which all of them use."""

@@ -88,24 +88,27 @@ class Supervisor:
             listener.on_start(Start(self.journal.root, tree, self.trainer.steps))
 
     def _train(self) -> None:
-        budget = self.plan.last_step
         with Alarm() as alarm, self.parts.team.helped():
             while True:
-                if not self.trainer.owes_updates():
-                    if self.trainer.steps >= self._metrics_due():
-                        self._measure()
-                    if self.trainer.steps >= self._evaluation_due():
-                        self._evaluate(final=False)
-                    if self.trainer.steps >= budget or self.progress.stopped_with_budget == budget:
-                        return
+                steps, caught_up = self.trainer.steps, not self.trainer.owes_updates()
+                trailing = self.trainer.overlaps and steps < min(self._last_step(), self._evaluation_due())
+                if steps >= self._metrics_due() and (caught_up or trailing):
+                    self._measure()
+                if caught_up and steps >= self._evaluation_due():
+                    self._evaluate(final=False)
+                if caught_up and steps >= self._last_step():
+                    return
                 if self.progress.seconds >= self.checkpoint_due:
                     self._checkpoint()
-                until = int(min(budget, self._metrics_due(), self._evaluation_due()))
+                until = int(min(self._last_step(), self._metrics_due(), self._evaluation_due()))
                 self.trainer.run_slice(until, alarm.rewound())
                 if episodes := self.journal.collect():
                     for listener in self.listeners:
                         listener.on_episodes(episodes)
                 self._between_slices()
+
+    def _last_step(self) -> int:
+        return self.trainer.steps if self.progress.stopped_with_budget == self.plan.last_step else self.plan.last_step
 
     def _metrics_due(self) -> int:
         return _next_multiple(self.metrics_every, self.progress.measured_at)

@@ -50,9 +50,9 @@ class Search:
         self.storage = optuna.storages.RDBStorage(
             f"sqlite:///{DATABASE}", engine_kwargs={"creator": lambda: sqlite3.connect(file, check_same_thread=False)}
         )
-        self.study, pruner = study, optuna.pruners.MedianPruner(UNPRUNED_TRIALS)
+        self.study = study
         self.record = optuna.create_study(
-            storage=self.storage, study_name=NAME, direction="maximize", pruner=pruner, load_if_exists=True
+            storage=self.storage, study_name=NAME, direction="maximize", load_if_exists=True
         )
         seed = (study.space.config({}, study.library).run.seed + len(self.record.trials)) % 2**32
         with warnings.catch_warnings(action="ignore"):  # Some versions call constant_liar experimental.
@@ -103,7 +103,7 @@ class Search:
                 state.scores.append(directory.read_manifest(order.root)["score"])
                 with warnings.catch_warnings(action="ignore"):  # After a kill, a step is reported again.
                     state.trial.report(statistics.fmean(state.scores), len(state.scores))
-            if failure or len(state.scores) == self.study.seeds or state.trial.should_prune():
+            if failure or len(state.scores) == self.study.seeds or self._lags(state.scores):
                 show(self._close(state, failure), ending.notices)
                 fill()
             else:
@@ -111,6 +111,12 @@ class Search:
 
         fill()
         drive(workers, workload, waiting, on_done)
+
+    def _lags(self, scores: list[float]) -> bool:
+        """Optuna's MedianPruner would judge by the best mean so far, so one lucky first seed would save a trial."""
+        complete = self.record.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
+        others = [trial.intermediate_values[len(scores)] for trial in complete if "failure" not in trial.user_attrs]
+        return len(others) >= UNPRUNED_TRIALS and statistics.fmean(scores) < statistics.median(others)
 
     def _drawn(self, trial: optuna.Trial | optuna.trial.FrozenTrial) -> Values:
         return {key: each.draw(trial, key) for key, each in self.study.space.ranges.items()}

@@ -131,6 +131,8 @@ def _numbers(key: str, axis: str | list[Any]) -> Range | None:
             found = Range(None, low, high, abs(values.step), "log" in sweep.tags)
         case _:
             return None
+    for tag in sweep.tags - {"log"}:
+        raise BadInput(f"{key}={axis}: the only tag is log, not {tag}.")
     if not found.low < found.high:
         raise BadInput(f"{key}={axis} must go from a lower number to a higher one.")
     if found.log and (found.low <= 0 or (found.step or 1) > 1):

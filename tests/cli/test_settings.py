@@ -53,6 +53,8 @@ REFUSED = {
     "trainer=threaded algo=ppo": "trainer=threaded takes algo=dqn",
     "trainer.workers=2": "It belongs to trainer=async",
     "algo=a2c trainer=async trainer.workers=9": "Raise env.num_envs",
+    "eval.env=gym env.params.length=1": "With eval.env=gym",
+    "eval.env=gim": "Did you mean gym?",
     "algo=scripted": "algo.function",
     "net.hidden=64": "net.hidden must be a list",
     "net.hidden=[64,0]": "net.hidden must be a list",

@@ -41,13 +41,14 @@ def test_runs_that_differ_only_by_seed_are_one_group():
 
 
 def test_failed_unfinished_and_damaged_runs_are_listed_and_never_scored():
-    good, failed, running, *damaged = write_runs(range(7))
+    good, failed, running, *damaged = write_runs(range(8))
     for path, status in (failed, "failed"), (running, "running"):
         (path / "manifest.json").write_text(json.dumps(manifest(path) | {"status": status}))
     (damaged[0] / "manifest.json").write_text("{")
     (damaged[1] / "manifest.json").write_text(json.dumps(manifest(damaged[1]) | {"score": float("nan")}))
     (damaged[2] / "config.yaml").unlink()
     (damaged[3] / "evals/part-00000000.parquet").write_bytes(b"PAR1")
+    shutil.rmtree(damaged[4] / "evals")
     found = report("outputs", good)
     [group] = found["groups"]
     assert (group["runs"], group["failed"], group["scores"]) == (1, 1, [0])
@@ -125,6 +126,25 @@ def test_a_method_is_its_explicit_overrides_whatever_each_tasks_preset_adds():
     assert "Acrobot-v1 (-500 to -60), CartPole-v1 (0 to 500)" in cli("report").stdout
 
 
+def test_a_method_is_neither_lost_to_a_stray_run_nor_merged_with_another():
+    for task in "CartPole-v1", "Acrobot-v1":
+        write_run(0, task=task, implied={"algo.lr": 1, "tuned": f"dqn/{task}"})
+    write_run(0, tuned="none", implied={"algo.lr": 2})
+    write_run(0, task="MountainCar-v0", algo__lr=3)
+    write_run(0, task="CartPole-v1", algo="a2c", variant="n = 4")
+    write_run(0, task="Acrobot-v1", algo="ppo", variant="n = 4")
+    found = rlrun.compare()
+    assert found.methods[["name", "tasks"]].to_numpy().tolist() == [["algo=dqn", ["Acrobot-v1", "CartPole-v1"]]]
+    for name in "algo=dqn tuned=none on CartPole", "algo.lr=3 on MountainCar", "n = 4 algo=a2c", "n = 4 algo=ppo":
+        assert name in " ".join(found.notes)
+
+
+def test_pooling_does_not_count_the_same_weights_twice():
+    for episodes in 2, 3:
+        rlrun.train(*QUICK, "steps=200", f"eval.episodes={episodes}")
+    assert groups().runs.tolist() == [1, 1] and groups(by="algo").runs.tolist() == [1]
+
+
 def test_variants_are_named_with_the_axes_that_cross_them():
     for lr in 1, 2:
         write_runs([lr], variant="full", algo__lr=lr, implied={"algo.double": True})
@@ -147,6 +167,8 @@ def test_curves_of_unequal_length_line_up_by_step():
 def test_a_curve_by_episode_is_of_each_episodes_own_return():
     run = rlrun.train("algo=random", "steps=500")
     assert rlrun.compare(x="episode").curves.iqm.tolist() == run.episodes.episode_return.tolist()
+    (run.path / "episodes/part-00000001.parquet").write_bytes(b"")
+    assert "damaged" in rlrun.compare(x="episode").problems.reason.item()
 
 
 @pytest.mark.parametrize(

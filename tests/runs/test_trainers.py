@@ -54,6 +54,17 @@ def test_threaded_keeps_the_ratio_of_updates_to_steps(pool, cadence):
     assert (threaded.updates <= sync.updates).all() and (threaded.updates >= sync.updates.shift(4).fillna(0)).all()
 
 
+def test_workers_that_outnumber_the_cores_take_equal_shares():
+    run = rlrun.train(*MODES["a2c"], "env.num_envs=16", "trainer.workers=16", "steps=32000")
+    assert run.trajectories.env.value_counts().between(1800, 2200).sum() == 16
+    assert len(run.evaluate("env.num_envs=1")) == 3
+
+
+def test_threaded_catches_up_when_it_is_stopped_early():
+    settings = *MODES["dqn"], "steps=1e5", "stop.score=1", "eval.every=2000"
+    assert rlrun.train(*settings).metrics.updates.iloc[-1] == (2000 // 8 - 100 // 8) * 3
+
+
 def train_with(on_step, monkeypatch, *settings):
     """`on_step` is called inside each step of a training environment, with the run's parts."""
     made, step, build = [], Twin.step, Assembly.__init__
@@ -89,7 +100,7 @@ def test_threaded_updates_while_the_pool_steps(monkeypatch):
             pause.wait(0.001)
         assert not learner.wants_update()
 
-    monkeypatch.setattr("rlrun.trainers.loop.SLICE_SECONDS", 60)
+    monkeypatch.setattr("rlrun.trainers.loop.SLICE_SECONDS", 0.001)  # A step can outlast many slices.
     train_with(wait_for_updates, monkeypatch, *THREADED, "env.num_envs=20", "algo.train_every=200", "algo.updates=500")
     assert any(lagged)
 

@@ -116,6 +116,18 @@ def test_slurms_warning_saves_and_the_requeued_job_resumes():
     assert manifest("s/0") == before and Path("s/runs.parquet").exists()
 
 
+def test_ctrl_c_saves_the_jobs_of_the_local_executor():
+    pytest.importorskip("submitit", reason="needs the slurm extra")
+    Path("gate").mkdir()
+    sweep = spawn(
+        "train", "-m", *GATED, "steps=1e9", "record.metrics_every=2000", "checkpoint.seconds=1e4", *SLURM, "output=s"
+    )
+    wait_until(lambda: any(Path("gate").iterdir()), sweep)
+    os.killpg(sweep.pid, signal.SIGINT)
+    shutil.rmtree("gate")
+    assert sweep.wait(60) == 130 and saved_steps("s/0") >= 2000 and "Traceback" not in sweep.stderr.read()
+
+
 def test_on_slurm_a_crash_takes_no_other_job():
     pytest.importorskip("submitit", reason="needs the slurm extra")
     errors = cli(*FAULTY, *SLURM, "launcher.check=false", "output=s", status=1).stderr

@@ -69,7 +69,7 @@ variants:
 def test_variants_are_crossed_with_the_sweep_and_the_command_line_wins():
     keys = "variant seed algo.n_step"
     assert settings_of(keys, file=ABLATION) == [
-        ("full = same", 0, 5), ("full = same", 1, 5), ("short", 0, 1), ("short", 1, 1), ("lucky", 7, 5),
+        ("full == same", 0, 5), ("full == same", 1, 5), ("short", 0, 1), ("short", 1, 1), ("lucky", 7, 5),
     ]  # fmt: skip
     assert settings_of(keys, "variant=lucky,short", "seed=3", file=ABLATION) == [("lucky", 3, 5), ("short", 3, 1)]
     with pytest.raises(rlrun.BadInput, match="is a sweep"):
@@ -89,6 +89,8 @@ def test_variants_are_crossed_with_the_sweep_and_the_command_line_wins():
         ("", "sweep: {sede: range(2)}", "Did you mean seed?"),
         ("", "variants: [a, b]", "must be lines"),
         ("", "variants: {off: {algo.double: false}}", "in quotes"),
+        ("", "variants: {a == b: {}}", "cannot hold"),
+        ("", "variants: {a: {launcher: dask}}", "cannot vary launcher"),
         ("", "variants: {a: {algo.clip: 1}}", "algo.clip has no effect"),
     ],
 )

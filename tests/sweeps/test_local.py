@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 import rlrun
+from rlrun.runs import files
 from tests.support import QUICK, assert_same_run, cli, manifest, probe, saved_steps, spawn, wait_until
 
 
@@ -62,6 +63,29 @@ def test_a_file_of_variants_runs_without_a_flag_and_its_names_label_the_report()
     assert pd.read_parquet("sweep/runs.parquet").variant.tolist() == ["full"] * 2 + ["no double"] * 2
     groups = rlrun.compare("sweep", baseline="full").groups.set_index("name")
     assert groups.runs.to_dict() == {"full": 2, "no double": 2} and groups.baseline["full"]
+
+
+def test_a_job_that_fails_before_it_has_a_directory_marks_its_group():
+    Path("flaky.py").write_text(
+        "import itertools, multiprocessing, gymnasium\n"
+        "made = itertools.count()\n"
+        "def Flaky():\n"
+        "    assert not (multiprocessing.parent_process() and next(made) == 0)\n"
+        "    return gymnasium.make('CartPole-v1')\n"
+    )
+    sweep = "env=gym", "task=flaky.py:Flaky", "algo=random", "steps=9", "eval.episodes=1", "seed=0,1", "launcher.jobs=1"
+    cli("train", "-m", *sweep, "output=s", status=1)
+    found = rlrun.compare("s")
+    assert not Path("s/0").exists() and "could not be made" in found.problems.reason.item()
+    assert found.groups[["runs", "failed", "rank"]].to_numpy().tolist() == [[1, 1, None]]
+
+
+def test_a_resume_waits_for_a_job_that_is_still_running_elsewhere():
+    cli("train", "-m", "algo=random", "steps=100", "output=s")
+    with files.locked(Path("s/0")):
+        process = spawn("resume", "s", "steps=200")
+        assert "will wait" in process.stderr.readline()
+    assert process.wait(100) == 0 and saved_steps("s/0") == 200
 
 
 def test_a_moved_sweep_resumes_from_another_folder():

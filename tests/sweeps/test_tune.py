@@ -53,6 +53,7 @@ def test_each_learner_has_default_ranges_for_what_is_not_given(algo):
         ("algo.gamma=interval(0.5,1.5)", "at most 1"),
         ("algo.clip=interval(0.1,0.2)", "no effect"),
         ("algo.lr=tag(log,interval(0,1))", "above 0"),
+        ("algo.lr=tag(lg,interval(1,2))", "only tag is log"),
         ("experiment=zoo", "one variant"),
     ],
 )
