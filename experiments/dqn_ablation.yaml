@@ -1,7 +1,7 @@
 # Leaves out each part of DQN's preset for Acrobot in turn. About a minute on two cores.
 algo: dqn
 task: Acrobot-v1
-steps: 3e4
+steps: 1.5e4
 eval: { every: 1000 }
 record: { trajectories: none }
 sweep:

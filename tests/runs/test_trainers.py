@@ -101,7 +101,7 @@ def test_threaded_updates_while_the_pool_steps(monkeypatch):
         assert not learner.wants_update()
 
     monkeypatch.setattr("rlrun.trainers.loop.SLICE_SECONDS", 0.001)  # A step can outlast many slices.
-    train_with(wait_for_updates, monkeypatch, *THREADED, "env.num_envs=20", "algo.train_every=200", "algo.updates=500")
+    train_with(wait_for_updates, monkeypatch, *THREADED, "env.num_envs=20", "algo.train_every=200", "algo.updates=2e4")
     assert any(lagged)
 
 

@@ -1,10 +1,10 @@
 steps: 200000
 algo:
-  entropy_weight: 0.01
   gamma: 0.999
-  lr: 0.0015
-  lr_end: 0.0003
-  normalize_advantages: true
+  lam: 0.8
+  lr: 0.0018
+  lr_end: 0.00054
+  optimizer: rmsprop
   rollout: 5
 env:
   name: gym
@@ -13,5 +13,3 @@ net:
   activation: relu
   hidden: [128, 128]
   layer_norm: true
-normalize:
-  reward: false
