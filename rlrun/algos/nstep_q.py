@@ -1,6 +1,7 @@
 """`algo=nstep_q`: n-step Q-learning (Mnih et al., 2016), in step."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from rlrun.algos.agent import Agent, Supplies
 from rlrun.algos.rollout_q import RolloutQ, RolloutQSettings
@@ -11,6 +12,7 @@ from rlrun.settings import redefault, setting
 class Settings(RolloutQSettings):
     """Q-learning from the returns to the end of each short rollout, with a target network."""
 
+    optimizer: Literal["adam", "rmsprop", "sgd"] = redefault(RolloutQSettings, "optimizer", "rmsprop")
     rollout: int = redefault(RolloutQSettings, "rollout", 5)
     lam: float = redefault(RolloutQSettings, "lam", 1.0)
     target_every: int = setting(1000, "Transitions between copies to the target network.", least=1)

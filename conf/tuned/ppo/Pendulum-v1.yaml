@@ -5,7 +5,6 @@ algo:
   lr: 0.001
   lr_end: 2.0e-05
   noise: 1
-  noise_correlation: 0.5
   rollout: 256
 env:
   num_envs: 16
