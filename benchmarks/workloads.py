@@ -40,7 +40,7 @@ TRAINING = {
     "dqn-small": Replaying("dqn", "CartPole-v1", 64, 64, 51_200, 1024, 512),
     "dqn-wide": Replaying("dqn", "CartPole-v1", 256, 64, 25_600, 1024, 512, train_every=256, updates=128),
     "ppo-cartpole": PPO("CartPole-v1", "tanh", num_envs=64, rollout=128, epochs=4, batch_size=512, rollouts=100),
-    "ppo-pendulum": PPO("Pendulum-v1", "relu", num_envs=4, rollout=1024, epochs=2, batch_size=256, rollouts=300),
+    "ppo-pendulum": PPO("Pendulum-v1", "relu", num_envs=4, rollout=1024, epochs=2, batch_size=256, rollouts=1000),
     "sac-small": Replaying("sac", "Pendulum-v1", 64, 100, 10_000, 100, 1),
     "td3-small": Replaying("td3", "Pendulum-v1", 64, 100, 10_000, 100, 2),
     "sac-wide": Replaying("sac", "Pendulum-v1", 256, 256, 756, 256, 1),

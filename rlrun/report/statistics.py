@@ -107,6 +107,7 @@ def improvement(ours: Tasks, theirs: Tasks) -> tuple[float, Interval | None]:
     return float(np.mean(chances)), _ends(np.mean(resampled, axis=0)) if enough else None
 
 
+@functools.lru_cache(maxsize=16)
 def _shares(count: int, stream: tuple[int, int]) -> Array:
     """How much of each resample each run makes up."""
     return np.random.default_rng(stream).multinomial(count, np.full(count, 1 / count), RESAMPLES) / count

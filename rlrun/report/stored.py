@@ -3,8 +3,7 @@
 import contextlib
 import json
 import math
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -74,10 +73,9 @@ def as_text(value: Any) -> str:
 
 def read_runs(paths: Iterable[Path], columns: Columns) -> tuple[list[StoredRun], list[Problem]]:
     """The finished and the failed runs, with these columns of their tables, and all that have no score to give."""
-    places = {run.resolve(): run for root in paths for run in directory.find_runs(root)}.values()
-    with ThreadPoolExecutor(2) as readers:  # Arrow lets go of the GIL.
-        found = dict(zip(places, readers.map(lambda path: _try(path, columns), places), strict=True))
-    for sweep in {path.parent for path in found if not directory.is_run(path)}:
+    places = {run.resolve(): run for root in paths for run in _places(root)}.values()
+    found = {path: _try(path, columns) for path in places}
+    for sweep in {path.parent for path, run in found.items() if isinstance(run, str)}:
         with contextlib.suppress(*DAMAGE):
             found |= _failed_at_once(sweep, found)
     runs, problems = [run for run in found.values() if isinstance(run, StoredRun)], []
@@ -85,6 +83,22 @@ def read_runs(paths: Iterable[Path], columns: Columns) -> tuple[list[StoredRun],
         if isinstance(run, str) or not run.finished:
             problems.append(Problem(str(path), run if isinstance(run, str) else f"failed: {run.manifest.get('error')}"))
     return runs, problems
+
+
+def _places(root: Path) -> Iterator[Path]:
+    """With those of a sweep's jobs that have not started. Its results name them as its plan does, and load faster."""
+    for path in directory.find_runs(root, with_sweeps=True):
+        if not (path / directory.SWEEP).is_file():
+            yield path
+            continue
+        try:
+            if (path / directory.RESULTS).is_file():
+                names = pq.ParquetFile(path / directory.RESULTS).read(["path"])["path"].to_pylist()
+            else:
+                names = [job["name"] for job in directory.read_plan(path, directory.SWEEP)["jobs"]]
+            yield from (path / name for name in names if not directory.is_run(path / name))
+        except DAMAGE:
+            yield path
 
 
 def _failed_at_once(sweep: Path, found: dict[Path, StoredRun | str]) -> dict[Path, StoredRun]:
@@ -108,6 +122,8 @@ def _failed_at_once(sweep: Path, found: dict[Path, StoredRun | str]) -> dict[Pat
 def _try(path: Path, columns: Columns) -> StoredRun | str:
     if not path.exists():
         return "not started"
+    if (path / directory.SWEEP).is_file():
+        return "unreadable: the sweep's list of jobs is damaged, so any that are missing go unseen"
     try:
         manifest = directory.read_manifest(path)
         if manifest["status"] not in ("finished", "failed"):

@@ -93,8 +93,7 @@ def is_run(path: Path) -> bool:
     return (path / CONFIG).is_file() and any((path / name).exists() for name in (MANIFEST, ".lock", "metrics"))
 
 
-def find_runs(path: Path) -> Iterator[Path]:
-    """With the places of a sweep's jobs that have not started."""
+def find_runs(path: Path, with_sweeps: bool = False) -> Iterator[Path]:
     seen = set()
     for folder, children, files in os.walk(path, followlinks=True):
         children.sort()
@@ -105,10 +104,8 @@ def find_runs(path: Path) -> Iterator[Path]:
         if is_run(Path(folder)) or (MANIFEST in files and "metrics" in children):
             children.clear()
             yield Path(folder)
-        elif SWEEP in files:
-            with contextlib.suppress(BadInput, KeyError, TypeError):
-                jobs = [Path(folder, job["name"]) for job in read_plan(Path(folder), SWEEP)["jobs"]]
-                yield from (job for job in jobs if not is_run(job))
+        elif with_sweeps and SWEEP in files:
+            yield Path(folder)
 
 
 def _pointer() -> Path:

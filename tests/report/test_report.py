@@ -58,6 +58,16 @@ def test_failed_unfinished_and_damaged_runs_are_listed_and_never_scored():
         assert all(path.name in done.stdout + done.stderr for path in (failed, running, *damaged))
 
 
+def test_a_sweeps_missing_jobs_and_a_damaged_plan_are_listed():
+    cli("train", "-m", "algo=random", "steps=9", "seed=0,1", "output=s")
+    shutil.rmtree("s/1")
+    for _ in "after it has ended", "while it runs":
+        assert rlrun.compare("s").problems.to_numpy().tolist() == [["s/1", "not started"]]
+        Path("s/runs.parquet").unlink(missing_ok=True)
+    Path("s/sweep.yaml").write_text("jobs: [")
+    assert "list of jobs is damaged" in rlrun.compare("s").problems.reason.item()
+
+
 def test_a_group_with_diverged_runs_is_marked_and_not_ranked_on_its_survivors():
     for task in "CartPole-v1", "Acrobot-v1":
         write_runs([100] * 5, task=task, algo__lr=1)
