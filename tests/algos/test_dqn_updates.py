@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import rlrun
-from rlrun.training.loop import Alarm, run_slice
+from rlrun.trainers.loop import Alarm, run_slice
 from tests.nets import naive
 from tests.support import QUICK, assemble, assert_gradients_match, manifest
 
