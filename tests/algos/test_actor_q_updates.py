@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from rlrun.training.loop import Alarm, run_slice
+from rlrun.trainers.loop import Alarm, run_slice
 
 from rlrun.jit import Random, kernel
 from tests.nets import naive

@@ -48,7 +48,7 @@ def test_an_edit_to_rlrun_itself_takes_effect(tmp_path):
 
 def test_a_damaged_or_unwritable_cache_is_a_miss(call):
     call()
-    for entry in list(Path("cache").glob("*/*")):
+    for entry in list(Path("cache").glob("*/kernel_*")):
         entry.write_bytes(entry.read_bytes()[:-20])
         assert (call(), call()) == ("12 True", "12 False")
     assert call(cache="outer.py/cache") == "12 True"
