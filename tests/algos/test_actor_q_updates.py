@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from rlrun.trainers.loop import Alarm, run_slice
 
 from rlrun.jit import Random, kernel
+from rlrun.trainers.loop import Alarm, run_slice
 from tests.nets import naive
 from tests.support import QUICK, assemble, assert_gradients_match, probe
 
