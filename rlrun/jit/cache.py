@@ -1,13 +1,11 @@
 """Machine code on disk, under keys that cover everything that went into it."""
 
 import contextlib
-import fcntl
 import functools
 import hashlib
 import json
 import os
 import sys
-import time
 import uuid
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -87,16 +85,11 @@ def read(key: str) -> Entry | None:
 @contextlib.contextmanager
 def building(key: str) -> Iterator[None]:
     """Processes that need the same kernel take turns, so that the first compiles it and the others find it."""
-    lock, deadline = folder() / "locks" / key, time.monotonic() + PATIENCE_SECONDS
+    import filelock  # It brings in asyncio, which a warm start can do without.
+
     with contextlib.ExitStack() as stack:
-        with contextlib.suppress(OSError):
-            lock.parent.mkdir(parents=True, exist_ok=True)
-            file = stack.enter_context(lock.open("ab"))
-            while time.monotonic() < deadline:  # The holder may be suspended.
-                with contextlib.suppress(BlockingIOError):
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    break
-                time.sleep(0.02)
+        with contextlib.suppress(OSError, NotImplementedError):  # A timeout too: the holder may be suspended.
+            stack.enter_context(filelock.FileLock(folder() / "locks" / key, timeout=PATIENCE_SECONDS))
         yield
 
 

@@ -98,7 +98,9 @@ def test_a_moved_sweep_resumes_from_another_folder():
 
 
 def test_processes_that_need_the_same_kernels_compile_each_once(tmp_path):
-    source = "import logging, rlrun; logging.basicConfig(level='DEBUG'); rlrun.train('algo=random', 'steps=9')"
+    # Only rlrun's log: numba's would fill a pipe that is not being read yet, and stall the holder of a lock.
+    source = "import logging, rlrun; logging.basicConfig(); logging.getLogger('rlrun').setLevel('DEBUG')"
+    source += "; rlrun.train('algo=random', 'steps=9')"
     environment = os.environ | {"RLRUN_CACHE_DIR": str(tmp_path / "cache")}
     both = [subprocess.Popen([sys.executable, "-c", source], stderr=subprocess.PIPE, env=environment) for _ in "ab"]
     compiled = Counter(line for each in both for line in each.communicate()[1].splitlines() if b":compiled " in line)
