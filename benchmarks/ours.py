@@ -11,7 +11,7 @@ import numpy as np
 import rlrun
 from benchmarks import workloads
 from rlrun.contract import Batch
-from rlrun.envs import batched
+from rlrun.envs import batched, pipeline
 from rlrun.jit import Array, Random, kernel
 from rlrun.replay import prioritized
 from rlrun.replay.ring import Ring
@@ -56,7 +56,7 @@ def step_at_random(pool: batched.BatchedPool, random: Random, low: float, span: 
 
 
 def started_pool(task: str, size: int):
-    opened = batched.Settings().open(task, Path())
+    opened = batched.Settings().open(task, Path(), pipeline.Settings())
     pool = opened.make_pool(Batch(opened.spaces, size, max_steps=opened.max_steps))
     pool.start()
     return pool

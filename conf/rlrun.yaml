@@ -1,6 +1,7 @@
 # The option that each group starts with. `rlrun train --cfg job` shows every setting that follows from them.
 defaults:
   - env: batched
+  - pipeline: plain
   - net: mlp
   - replay: uniform
   - trainer: sync

@@ -3,11 +3,14 @@
 from typing import TYPE_CHECKING, Any
 
 from rlrun.errors import BadInput, Interrupted, RunFailed
+from rlrun.registration import register_with_gymnasium
 
 if TYPE_CHECKING:
     from rlrun.api import Listener, Run, compare, load, resume, train
 
 __all__ = ["BadInput", "Interrupted", "Listener", "Run", "RunFailed", "compare", "load", "resume", "train"]
+
+register_with_gymnasium()
 
 
 def __getattr__(name: str) -> Any:

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, Literal
 from rlrun.config.compose import compose_run
 from rlrun.config.library import Library
 from rlrun.config.overrides import parse
-from rlrun.config.schema import Config, EvalSettings, RunSettings
+from rlrun.config.schema import Config, EvalSettings, RunSettings, keys_for_pool
 from rlrun.contract import Spaces
+from rlrun.envs.pool import OpenedTask
 from rlrun.errors import BadInput
 from rlrun.jit import Array
 from rlrun.keys import nest
@@ -21,13 +22,16 @@ from rlrun.settings import build
 from rlrun.training import launch
 from rlrun.training.assembly import open_for_evaluation
 from rlrun.training.evaluation import evaluate
+from rlrun.training.faults import FaultLedger
 from rlrun.training.listeners import Listener as Listener
-from rlrun.training.manifest import changed_inputs, origin_of
+from rlrun.training.manifest import changed_inputs, check_spaces, origin_of
 from rlrun.training.policy import Policy
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from rlrun.envs.as_gymnasium import TaskEnv
+    from rlrun.inspection.verify import Verdict
     from rlrun.report.comparison import Comparison
 
 log = logging.getLogger(__name__)
@@ -102,38 +106,75 @@ class Run:
         return Policy(Config.from_tree(self.config), spaces, origin_of(self.manifest), self._weights(checkpoint))
 
     def evaluate(
-        self, *overrides: str, checkpoint: Checkpoint = "last", episodes: int | None = None, seed: int | None = None
+        self,
+        *overrides: str,
+        checkpoint: Checkpoint = "last",
+        episodes: int | None = None,
+        seed: int | None = None,
+        video: str | Path | None = None,
     ) -> Array:
         """The return of each episode. With no arguments, their mean is the run's score.
 
         The overrides can change the pool, its settings and the step cap: "env=gym", "env.params.length=1".
-        "task=..." says where the task's file is now.
+        "task=..." says where the task's file is now. A video shows the first episode, or all if `episodes` is given.
         """
-        changes = parse(overrides)
-        for key in changes:
-            if key.partition(".")[0] != "env" and key not in ("eval.max_steps", "task"):
-                raise BadInput(f"An evaluation can change only env, env.KEY, task and eval.max_steps, not {key}.")
-        changed = nest({"env.name" if key == "env" else key: value for key, value in changes.items()})
-        env = self.config["env"] | changed.get("env", {})
-        if isinstance(env["params"], dict):
-            env["params"] = self.config["env"]["params"] | env["params"]
-        judged = self.config["eval"] | changed.get("eval", {}) | ({"env": None} if "env" in changes else {})
-        config = Config.from_tree(self.config | changed | {"env": env, "eval": judged})
+        config = self._config_with(overrides)
         if episodes is not None and build(EvalSettings, {"episodes": episodes}, "--").episodes == 0:
             raise BadInput("--episodes must be at least 1.")
         seed = config.run.seed if seed is None else build(RunSettings, {"seed": seed}, "--").seed
+        weights, origin, longest = self._weights(checkpoint), origin_of(self.manifest), self.manifest["longest_episode"]
+        task = self._checked(config, open_for_evaluation(config, origin))
+        if video:
+            from rlrun.inspection.video import check_file, film
 
-        weights, origin = self._weights(checkpoint), origin_of(self.manifest)
-        task = open_for_evaluation(config, origin)
-        if not task.spaces.fits(Spaces.from_json(self.manifest["spaces"])):
-            raise BadInput(f"The spaces of task={config.run.task} are not those that the policy was trained on.")
-        count = episodes or config.eval.episodes or EvalSettings.episodes
-        if keys := changed_inputs(self.manifest, {"task": task.source_hash, **config.input_hashes(origin)}):
-            log.warning(f"The files behind {keys} are not those that the run used, so its score may not repeat.")
-        longest = self.manifest["longest_episode"]
-        return evaluate(config, task, origin, weights, episodes=count, seed=seed, longest_episode=longest)[
-            "episode_return"
-        ]
+            check_file(user_path(video))
+            film(user_path(video), config, origin, weights, episodes or 1, seed, longest)
+        count, faults = (
+            episodes or config.eval.episodes or EvalSettings.episodes,
+            FaultLedger(config.env.fault_budget()),
+        )
+        played = evaluate(
+            config, task, origin, weights, episodes=count, seed=seed, longest_episode=longest, faults=faults
+        )
+        return played["episode_return"]
+
+    def verify(self, *overrides: str) -> "Verdict":
+        """Play the recorded episodes again. The overrides are those of `evaluate`."""
+        from rlrun.inspection.verify import verify
+
+        config = self._config_with(overrides)
+        task = self._checked(config, config.env.open(config.run.task, origin_of(self.manifest), config.pipeline))
+        return verify(self.path, config, task, Spaces.from_json(self.manifest["spaces"]))
+
+    def environment(self, *overrides: str) -> "TaskEnv":
+        """The task, with its wrappers, pipeline and time limit, as a Gymnasium environment that the policy can play."""
+        from rlrun.envs.as_gymnasium import TaskEnv
+
+        config = self._config_with(overrides)
+        task = self._checked(config, config.env.open(config.run.task, origin_of(self.manifest), config.pipeline))
+        return TaskEnv(task, task.max_steps)
+
+    def _config_with(self, overrides: Sequence[str]) -> Config:
+        changes = parse(overrides)
+        for key in changes:
+            if key.partition(".")[0] != "env" and key not in ("eval.max_steps", "task"):
+                raise BadInput(f"Only env, env.KEY, task and eval.max_steps can differ from the run's, not {key}.")
+        changed = nest({"env.name" if key == "env" else key: value for key, value in changes.items()})
+        pool = changes.get("env", self.config["env"]["name"])
+        env = {"name": pool} | keys_for_pool(pool, self.config["env"]) | changed.get("env", {})
+        if isinstance(env["params"], dict):
+            env["params"] = self.config["env"]["params"] | env["params"]
+        if isinstance(env.get("workers"), int) and "env.num_envs" not in changes:
+            env["num_envs"] = max(env["num_envs"], env["workers"])
+        judged = self.config["eval"] | changed.get("eval", {}) | ({"env": None} if "env" in changes else {})
+        return Config.from_tree(self.config | changed | {"env": env, "eval": judged})
+
+    def _checked(self, config: Config, task: OpenedTask) -> OpenedTask:
+        check_spaces(self.manifest, config.run.task, task.spaces, loosely=True)
+        hashes = {"task": task.source_hash, **config.input_hashes(origin_of(self.manifest))}
+        if keys := changed_inputs(self.manifest, hashes):
+            log.warning(f"The files behind {keys} are not those that the run used, so its results may not repeat.")
+        return task
 
     def _weights(self, checkpoint: str) -> dict[str, Array]:
         if checkpoint not in ("last", "best"):

@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import signal
+import traceback
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -45,3 +46,11 @@ def require_extra(module: str, user: str, extra: str) -> Any:
 
 def first_line(error: BaseException) -> str:
     return f"{type(error).__name__}: {str(error).strip()}".splitlines()[0].removesuffix(": ")
+
+
+def users_traceback(error: BaseException) -> str:
+    """From the user's own code on, or all of it if the fault is ours."""
+    report, package = traceback.TracebackException.from_exception(error), Path(__file__).parent
+    theirs = [frame for frame in report.stack if not Path(frame.filename).is_relative_to(package)]
+    report.stack[:] = theirs or report.stack
+    return "".join(report.format())

@@ -20,12 +20,15 @@ class Rule:
     most: float | None = None
     below: float | None = None
     only_if: tuple[str, Callable[[Any], bool]] | None = None
-    """When the setting has an effect: in words, and as a test of the other settings."""
+    """When the setting has an effect: in words that begin with a key, and as a test of that key's section."""
 
 
 def setting(default: Any, doc: str, **limits: Any) -> Any:
     """A dataclass field with a `Rule`. The limits of a list hold for each of its items."""
-    metadata = {"rule": Rule(doc, **limits)}
+    return _field(default, {"rule": Rule(doc, **limits)})
+
+
+def _field(default: Any, metadata: Any) -> Any:
     if isinstance(default, list | dict):
         return dataclasses.field(default_factory=default.copy, metadata=metadata)
     return dataclasses.field(default=default, metadata=metadata)
@@ -33,7 +36,7 @@ def setting(default: Any, doc: str, **limits: Any) -> Any:
 
 def redefault(cls: type, name: str, default: Any) -> Any:
     """An inherited setting, with another default."""
-    return dataclasses.field(default=default, metadata=fields_of(cls)[name].metadata)
+    return _field(default, fields_of(cls)[name].metadata)
 
 
 def rule_of(field: dataclasses.Field[Any]) -> Rule:

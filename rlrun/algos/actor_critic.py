@@ -5,18 +5,19 @@ from dataclasses import dataclass, replace
 
 from rlrun.algos.agent import Agent, Supplies, Weights
 from rlrun.algos.on_policy import OnPolicySettings, RolloutLearner
-from rlrun.algos.policy_heads import ContinuousHead, DiscreteHead, Head, look
+from rlrun.algos.policy_heads import ContinuousHead, DiscreteHead, Head
 from rlrun.algos.tally import Tally
 from rlrun.contract import Batch, Encoder
+from rlrun.contract.memory import History, Memory
 from rlrun.jit import Array, Saved, compiled, derive_seed, f32, kernel, zeros
 from rlrun.jit.maths import dot, exp, total
 from rlrun.jit.product import padded_rows
 from rlrun.nets.distributions import Categorical, Distribution, Gaussian
-from rlrun.nets.mlp import Mlp
 from rlrun.nets.network import Network, together
 from rlrun.nets.optimizers import Optimizer
 from rlrun.nets.parameters import Block, Parameters
 from rlrun.nets.passes import Passes
+from rlrun.nets.shape import Shape
 from rlrun.settings import redefault, setting
 
 
@@ -30,24 +31,24 @@ class ActorCriticSettings(OnPolicySettings):
     noise: float = setting(0.5, "Continuous actions: their first deviation, in half-widths of the bounds.", above=0)
     noise_correlation: float = setting(0.0, "Continuous actions: of one step's noise with the next.", least=0, below=1)
 
-    def shapes(self, supplies: Supplies) -> list[Mlp]:
+    def shapes(self, supplies: Supplies) -> list[Shape]:
         """The actor first and the critic last. If they are one, the value is its last output."""
-        space, inputs = supplies.batch.spaces.action, supplies.encoder.width
-        outputs = int(space.counts.sum()) or space.size
-        actor = Mlp(supplies.net, inputs, outputs + self.shared, name="actor")
-        return [actor] if self.shared else [actor, Mlp(supplies.net, inputs, 1, name="critic")]
+        space = supplies.batch.spaces.action
+        actor = supplies.shape((int(space.counts.sum()) or space.size) + self.shared, name="actor")
+        return [actor] if self.shared else [actor, supplies.shape(1, name="critic", memory_column=actor.memory_width)]
 
-    def blocks(self, supplies: Supplies, shapes: list[Mlp]) -> dict[str, Block]:
+    def blocks(self, supplies: Supplies, shapes: list[Shape]) -> dict[str, Block]:
         """Weights keep the signal's variance, and the actor's last layer is small, so that it starts out even."""
         blocks = super().blocks(supplies, shapes)
         for name, block in blocks.items():
-            gain = {"actor_out.weight": 0.01, "critic_out.weight": 1}.get(name, math.sqrt(2) * name.endswith("weight"))
+            usual = name.endswith("weight") * (1 if "_memory_" in name else math.sqrt(2))
+            gain = {"actor_out.weight": 0.01, "critic_out.weight": 1}.get(name, usual)
             blocks[name] = replace(block, spread=gain * math.sqrt(3 / block.rows))
         space = supplies.batch.spaces.action
         return blocks | ({"log_std": Block(1, space.size, math.log(self.noise))} if space.kind == "continuous" else {})
 
-    def networks(self, supplies: Supplies, parameters: Parameters, inputs: Array) -> "Networks":
-        networks = [Network(shape, parameters, inputs) for shape in self.shapes(supplies)]
+    def networks(self, supplies: Supplies, parameters: Parameters, inputs: Array, history: History) -> "Networks":
+        networks = [Network(shape, parameters, inputs, history) for shape in self.shapes(supplies)]
         return Networks(networks[0], networks[-1], together(*networks), self.shapes(supplies)[-1].outputs - 1)
 
     def acting(self, supplies: Supplies, parameters: Parameters) -> "Actor":
@@ -56,8 +57,9 @@ class ActorCriticSettings(OnPolicySettings):
         head: Head = (
             ContinuousHead(batch, parameters, self.noise_correlation, seed) if continuous else DiscreteHead(batch, seed)
         )
-        networks = self.networks(supplies.in_float32(), parameters, padded_rows(batch.size, supplies.encoder.width))
-        return Actor(batch, supplies.encoder, networks, head)
+        inputs, memory = padded_rows(batch.size, supplies.encoder.width), Memory(batch, self.memory_width(supplies))
+        networks = self.networks(supplies.in_float32(), parameters, inputs, memory.history)
+        return Actor(batch, supplies.encoder, networks, head, memory)
 
 
 @compiled
@@ -76,10 +78,30 @@ class Actor(Agent):
     encoder: Encoder
     networks: Networks
     head: Head
+    memory: Memory
+
+    @kernel
+    def look(self) -> None:
+        """A critic with a memory must see every step too."""
+        batch = self.batch
+        for env in range(batch.size):
+            if batch.asks[env]:
+                self.encoder.encode(batch.obs[env], self.networks.actor.inputs[env])
+                self.memory.recall(env, env)
+        if self.memory.width == 0:
+            self.networks.actor.forward(batch.size)
+            return
+        self.networks.both.forward(batch.size)
+        for env in range(batch.size):
+            if batch.asks[env]:
+                self.memory.keep(env, env)
+
+    def remembers(self) -> Memory:
+        return self.memory
 
     @kernel
     def act(self) -> None:
-        look(self.batch, self.encoder, self.networks.actor)
+        self.look()
         outputs = self.networks.actor.outputs
         for env in range(self.batch.size):
             if self.batch.asks[env]:
@@ -116,13 +138,10 @@ class ActorCritic(RolloutLearner):
 
     def __init__(self, settings: ActorCriticSettings, supplies: Supplies, clip: float) -> None:
         parameters, space = settings.fresh_parameters(supplies), supplies.batch.spaces.action
-        self.batch, self.acting, self.rollout = (
-            supplies.batch,
-            settings.acting(supplies, parameters),
-            settings.store(supplies),
-        )
+        self.batch, self.acting = supplies.batch, settings.acting(supplies, parameters)
+        self.rollout = settings.store(supplies, self.acting.memory)
         rows = self.rollout.plan.batch_size
-        self.networks = settings.networks(supplies, parameters, self.rollout.drawn.obs)
+        self.networks = settings.networks(supplies, parameters, self.rollout.drawn.obs, self.rollout.drawn.history)
         self.distribution = (
             Gaussian(parameters, rows) if space.kind == "continuous" else Categorical(space.counts, rows)
         )
@@ -138,7 +157,7 @@ class ActorCritic(RolloutLearner):
     @kernel
     def act(self) -> None:
         batch, head = self.batch, self.acting.head
-        look(batch, self.acting.encoder, self.acting.networks.actor)
+        self.acting.look()
         outputs = self.acting.networks.actor.outputs
         head.distribution.prepare(outputs, batch.legal, batch.size)
         for env in range(batch.size):

@@ -10,20 +10,22 @@ from rlrun.algos.critics import Critics
 from rlrun.algos.off_policy import Cadence, OffPolicySettings, ReplayLearner
 from rlrun.algos.policy_heads import DiscreteHead, look
 from rlrun.contract import Batch, Encoder
+from rlrun.contract.memory import Memory
 from rlrun.errors import BadInput
 from rlrun.jit import Array, compiled, derive_seed, f32, inline, kernel, zeros
 from rlrun.jit.maths import tanh
 from rlrun.jit.product import padded_rows
-from rlrun.nets.mlp import Mlp
 from rlrun.nets.network import Network
 from rlrun.nets.optimizers import Optimizer
 from rlrun.nets.parameters import Follower, Parameters
+from rlrun.nets.shape import Shape
 from rlrun.settings import redefault, setting
 
 
 @dataclass
 class ActorQSettings(OffPolicySettings):
     outputs_an_action: ClassVar[int]
+    takes_memory = False
 
     batch_size: int = redefault(OffPolicySettings, "batch_size", 128)
     target_every: int = redefault(OffPolicySettings, "target_every", 1)
@@ -37,14 +39,14 @@ class ActorQSettings(OffPolicySettings):
         if supplies.batch.spaces.action.kind == "continuous" and not ActionUnits(supplies.batch).all_bounded:
             raise BadInput("This algo needs finite bounds on the task's actions. Give it some, or use algo=ppo.")
 
-    def shapes(self, supplies: Supplies) -> list[Mlp]:
+    def shapes(self, supplies: Supplies) -> list[Shape]:
         """The actor, and then the critics."""
-        space, net, width = supplies.batch.spaces.action, supplies.net, supplies.encoder.width
+        space = supplies.batch.spaces.action
         choices, names = int(space.counts.sum()), ["critic_a", "critic_b"][: self.critics]
         if choices:
-            return [Mlp(net, width, choices, name=name) for name in ("actor", *names)]
-        critics = [Mlp(net, width + space.size, 1, name=name, passes_back=True) for name in names]
-        return [Mlp(net, width, self.outputs_an_action * space.size, name="actor"), *critics]
+            return [supplies.shape(choices, name=name) for name in ("actor", *names)]
+        critics = [supplies.shape(1, space.size, name=name, passes_back=True) for name in names]
+        return [supplies.shape(self.outputs_an_action * space.size, name="actor"), *critics]
 
     def acting(self, supplies: Supplies, parameters: Parameters) -> Agent:
         return self.greedy(supplies, parameters, parameters)
@@ -137,7 +139,8 @@ class ActorQ(ReplayLearner):
     taken: Array
 
     def __init__(self, settings: ActorQSettings, supplies: Supplies) -> None:
-        self.batch, self.replay, self.cadence = supplies.batch, settings.store(supplies), Cadence(settings)
+        self.batch, self.cadence = supplies.batch, Cadence(settings)
+        self.replay = settings.store(supplies, Memory(supplies.batch))
         self.tau, self.learning_starts = settings.tau, settings.learning_starts
         actor_shape, *critic_shapes = settings.shapes(supplies)
         actor = settings.fresh_parameters(supplies, [actor_shape])

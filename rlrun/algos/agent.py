@@ -4,9 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import ClassVar, get_args
+from typing import Any, ClassVar, get_args
 
 from rlrun.contract import Batch, Encoder
+from rlrun.contract.images import Image
+from rlrun.contract.memory import Memory
 from rlrun.contract.spaces import SpaceKind
 from rlrun.errors import BadInput
 from rlrun.jit import Array, derive_seed, kernel
@@ -14,6 +16,7 @@ from rlrun.jit.team import Team
 from rlrun.nets import mlp
 from rlrun.nets.optimizers import OptimizerSettings
 from rlrun.nets.parameters import Block, Parameters
+from rlrun.nets.shape import Shape
 from rlrun.replay.store import StoreSettings
 from rlrun.settings import fields_of, setting
 
@@ -32,6 +35,10 @@ class Supplies:
     horizon: int  # The steps that schedules span.
     origin: Path  # Where relative paths start.
     team: Team = field(default_factory=Team)
+    images: tuple[Image, ...] = ()  # Among the encoder's outputs, for the network to convolve.
+
+    def shape(self, outputs: int, extra_inputs: int = 0, **options: Any) -> Shape:
+        return Shape(self.net, self.encoder.width + extra_inputs, outputs, images=self.images, **options)
 
     def in_float32(self) -> "Supplies":
         """Policies act on the float32 weights, so a stored one is the same policy on any CPU."""
@@ -70,6 +77,9 @@ class Agent(ABC):
 
     def estimate(self) -> Array | None:
         """The return that it expects from each row of the batch, in the units of scaled rewards."""
+        return None
+
+    def remembers(self) -> Memory | None:
         return None
 
     def weights(self) -> Weights:
@@ -116,31 +126,40 @@ class AlgorithmSettings(ABC):
 class LearnerSettings(OptimizerSettings, AlgorithmSettings):
     """Of an algorithm that trains networks."""
 
+    takes_memory: ClassVar[bool] = True
+
     gamma: float = setting(0.99, "The discount.", least=0, most=1)
 
     def check(self, supplies: Supplies) -> None:
         supplies.net.check_cpu()
+        if supplies.net.remembers and not self.takes_memory:
+            raise BadInput(
+                "This algo cannot use net.memory. Use algo=ppo, or give it earlier steps with pipeline.stack."
+            )
         if supplies.batch.spaces.action.kind != "continuous":
             for name, declared in fields_of(type(self)).items():
                 if name in CONTINUOUS_ONLY and getattr(self, name) != declared.default:
                     raise BadInput(f"algo.{name} has an effect only on continuous actions. Leave it out.")
 
     @abstractmethod
-    def shapes(self, supplies: Supplies) -> list[mlp.Mlp]:
+    def shapes(self, supplies: Supplies) -> list[Shape]:
         """Its networks, each under a name of its own."""
 
     @abstractmethod
-    def rows(self, width: int) -> int:
-        """In a gradient step, with this many environments."""
+    def rows(self, supplies: Supplies) -> int:
+        """In a gradient step."""
 
     @abstractmethod
     def acting(self, supplies: Supplies, parameters: Parameters) -> Agent:
         """The greedy policy on these parameters."""
 
-    def blocks(self, supplies: Supplies, shapes: list[mlp.Mlp]) -> dict[str, Block]:
+    def memory_width(self, supplies: Supplies) -> int:
+        return sum(shape.memory_width for shape in self.shapes(supplies))
+
+    def blocks(self, supplies: Supplies, shapes: list[Shape]) -> dict[str, Block]:
         return {name: block for shape in shapes for name, block in shape.blocks.items()}
 
-    def fresh_parameters(self, supplies: Supplies, shapes: list[mlp.Mlp] | None = None) -> Parameters:
+    def fresh_parameters(self, supplies: Supplies, shapes: list[Shape] | None = None) -> Parameters:
         """Of all its networks, or of some. The same networks get the same values each time."""
         parameters = Parameters(self.blocks(supplies, shapes or self.shapes(supplies)), supplies.team)
         parameters.initialize(derive_seed(supplies.seed, "weights" + (next(iter(parameters.blocks)) if shapes else "")))
@@ -157,6 +176,6 @@ class LearnerSettings(OptimizerSettings, AlgorithmSettings):
         return [
             # Online and target weights, two moments, and the last and best policies are saved. The rest are copies.
             Need("net.hidden", 10 * sum(shape.parameter_bytes for shape in shapes), saved=0.7),
-            Need("the rows in a gradient step or net.hidden", 2 * self.rows(width) * row_bytes),
+            Need("the rows in a gradient step or net.hidden", 2 * self.rows(supplies) * row_bytes),
             Need("env.num_envs or net.hidden", width * row_bytes // 2),
         ]

@@ -2,10 +2,10 @@
 
 from rlrun.jit import Array, compiled, copy, f32, kernel, zeros
 from rlrun.jit.product import padded_rows
-from rlrun.nets.mlp import Mlp
 from rlrun.nets.network import Network, together
 from rlrun.nets.parameters import Parameters
 from rlrun.nets.passes import Passes
+from rlrun.nets.shape import Shape
 from rlrun.replay.store import Sample
 
 
@@ -21,7 +21,7 @@ class Critics:
     columns: Array  # The output that stands for each row's action.
     targets: Array
 
-    def __init__(self, shapes: list[Mlp], parameters: Parameters, rows: int, obs_width: int) -> None:
+    def __init__(self, shapes: list[Shape], parameters: Parameters, rows: int, obs_width: int) -> None:
         inputs = padded_rows(rows, shapes[0].inputs)
         networks = [Network(shape, parameters, inputs) for shape in shapes]
         self.first, self.second, self.twin, self.obs_width = networks[0], networks[-1], len(shapes) > 1, obs_width

@@ -10,12 +10,16 @@ from rlrun.algos.agent import Agent, Supplies, Weights
 from rlrun.algos.off_policy import Cadence, OffPolicySettings, ReplayLearner
 from rlrun.algos.q_function import EpsilonGreedy, QFunction, QSettings
 from rlrun.algos.tally import Tally
+from rlrun.contract.memory import Memory
 from rlrun.jit import Array, compiled, f32, kernel, zeros
 from rlrun.jit.maths import clip
+from rlrun.nets.mlp import WITH_MEMORY
 from rlrun.nets.network import Network
 from rlrun.nets.optimizers import Optimizer
 from rlrun.nets.parameters import Follower
-from rlrun.replay.store import Sample
+from rlrun.replay.linked import LinkedRing
+from rlrun.replay.sequences import SequenceReplay, slots_in_window
+from rlrun.replay.store import Sample, Store
 from rlrun.settings import redefault, setting
 
 
@@ -32,6 +36,31 @@ class DeepQSettings(OffPolicySettings, QSettings):
     n_step: int = redefault(OffPolicySettings, "n_step", 3)
     train_every: int = redefault(OffPolicySettings, "train_every", 2)
     double: bool = setting(True, "The online network picks the next action, and the target network values it.")
+    burn_in: int = setting(
+        8,
+        "Steps before a sequence, which bring its stored memory up to date.",
+        least=0,
+        most=10_000,
+        only_if=WITH_MEMORY,
+    )
+
+    def windows(self, supplies: Supplies) -> int:
+        return -(-self.batch_size // supplies.net.sequence)
+
+    def rows(self, supplies: Supplies) -> int:
+        if not supplies.net.remembers:
+            return self.batch_size
+        return self.windows(supplies) * slots_in_window(self.burn_in, supplies.net.sequence)
+
+    def store(self, supplies: Supplies, memory: Memory) -> Store:
+        if not supplies.net.remembers:
+            return super().store(supplies, memory)
+        ring, windows = LinkedRing(supplies.batch, supplies.replay.capacity, memory), self.windows(supplies)
+        return SequenceReplay(
+            ring, self.sampler(supplies, windows), supplies.encoder, windows,
+            sequence=supplies.net.sequence, burn_in=self.burn_in,
+            gamma=self.gamma, n_step=self.n_step, reward_scale=supplies.reward_scale,
+        )  # fmt: skip
 
 
 @dataclass
@@ -55,11 +84,8 @@ class TemporalDifference:
         loss, limit, per_row = f32(0), f32(self.limit), f32(1 / len(sample.rows))
         for row in range(len(sample.rows)):
             action, weight = sample.action[row, 0], sample.weight[row] * per_row
-            error = (
-                q.outputs[row, action]
-                - sample.reward[row]
-                - sample.discount[row] * target.outputs[row, next_actions[row]]
-            )
+            following = target.outputs[sample.next_rows[row], next_actions[row]]
+            error = q.outputs[row, action] - sample.reward[row] - sample.discount[row] * following
             slope = clip(error, -limit, limit)
             q.output_gradient[row, action], sample.error[row] = weight * slope, error
             loss += weight * slope * (error - f32(0.5) * slope)
@@ -74,7 +100,7 @@ class DQN(ReplayLearner):
     target: QFunction
     follower: Follower
     chooser: QFunction  # Picks the action in the next state.
-    double: bool
+    chooses_apart: bool
     next_actions: Array
     loss: Loss
     optimizer: Optimizer
@@ -83,13 +109,17 @@ class DQN(ReplayLearner):
     tally: Tally
 
     def __init__(self, settings: DeepQSettings, supplies: Supplies, loss: Loss) -> None:
-        self.batch, self.replay, self.loss = supplies.batch, settings.store(supplies), loss
         online, lagging = settings.fresh_parameters(supplies), settings.fresh_parameters(supplies)
-        self.explorer, sample = EpsilonGreedy(settings, supplies, online), self.replay.drawn
-        self.q = settings.q_function(supplies, online, sample.obs)
-        self.target = settings.q_function(supplies, lagging, sample.next_obs)
-        self.chooser = settings.q_function(supplies, online, sample.next_obs) if settings.double else self.target
-        self.double, self.next_actions = settings.double, zeros(settings.batch_size, np.int64)
+        self.batch, self.loss, self.explorer = supplies.batch, loss, EpsilonGreedy(settings, supplies, online)
+        self.replay = settings.store(supplies, self.explorer.greedy.memory)
+        sample = self.replay.drawn
+        self.q = settings.q_function(supplies, online, sample.obs, sample.history)
+        self.target = settings.q_function(supplies, lagging, sample.next_obs, sample.history)
+        self.chooser = self.q if settings.double else self.target
+        self.chooses_apart = settings.double and sample.next_obs is not sample.obs
+        if self.chooses_apart:
+            self.chooser = settings.q_function(supplies, online, sample.next_obs, sample.history)
+        self.next_actions = zeros(len(sample.rows), np.int64)
         self.optimizer, self.follower = Optimizer(settings, online, supplies.horizon), Follower(lagging, online)
         self.cadence, self.tau = Cadence(settings), settings.tau
         self.tally = Tally("loss", "q", "grad_norm")
@@ -107,12 +137,13 @@ class DQN(ReplayLearner):
         self.replay.draw()
         sample, rows = self.replay.drawn, len(self.next_actions)
         self.target.evaluate(rows)
-        if self.double:
+        if self.chooses_apart:
             self.chooser.evaluate(rows)
         self.q.evaluate(rows)
         taken_value = f32(0)
         for row in range(rows):
-            self.next_actions[row] = self.chooser.best(row, sample.next_legal[row])
+            following = sample.next_rows[row]
+            self.next_actions[row] = self.chooser.best(following, sample.next_legal[following])
             taken_value += self.q.values[row, sample.action[row, 0]]
 
         q.clear_output_gradient()

@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 
 from rlrun.algos.agent import Agent, LearnerSettings, Need, Supplies
 from rlrun.contract import Batch
+from rlrun.contract.memory import Memory
 from rlrun.jit import Saved, compiled, derive_seed, kernel
+from rlrun.replay.linked import LinkedRing
 from rlrun.replay.ring import Ring
-from rlrun.replay.store import Replay
+from rlrun.replay.store import Replay, Sampler, Store
 from rlrun.settings import setting
 
 
@@ -22,18 +24,28 @@ class OffPolicySettings(LearnerSettings):
     target_every: int = setting(250, "Transitions between updates of the target network.", least=1)
     tau: float = setting(1.0, "The share of the way that the target network then moves.", above=0, most=1)
 
-    def rows(self, width: int) -> int:
+    def rows(self, supplies: Supplies) -> int:
         return self.batch_size
 
-    def store(self, supplies: Supplies) -> Replay:
-        sampler = supplies.replay.sampler(self.batch_size, derive_seed(supplies.seed, "replay"), supplies.horizon)
-        ring = Ring(supplies.batch, supplies.replay.capacity)
+    def sampler(self, supplies: Supplies, picks: int) -> Sampler:
+        return supplies.replay.sampler(picks, derive_seed(supplies.seed, "replay"), supplies.horizon)
+
+    def store(self, supplies: Supplies, memory: Memory) -> Store:
+        ring = _ring_class(supplies)(supplies.batch, supplies.replay.capacity, memory)
+        sampler = self.sampler(supplies, self.batch_size)
         return Replay(ring, sampler, supplies.encoder, self.batch_size, self.gamma, self.n_step, supplies.reward_scale)
 
     def needs(self, supplies: Supplies, steps: int) -> list[Need]:
-        replay, batch = supplies.replay, supplies.batch
-        size, filled = replay.bytes_needed(batch), replace(replay, capacity=min(replay.capacity, steps + batch.size))
-        return [*super().needs(supplies, steps), Need("replay.capacity", size, filled.bytes_needed(batch) / size)]
+        def size(capacity: int) -> int:
+            ring = _ring_class(supplies).bytes_needed(supplies.batch, capacity, self.memory_width(supplies))
+            return ring + replace(supplies.replay, capacity=capacity).sampler_bytes()
+
+        whole, filled = size(supplies.replay.capacity), size(min(supplies.replay.capacity, steps + supplies.batch.size))
+        return [*super().needs(supplies, steps), Need("replay.capacity", whole, filled / whole)]
+
+
+def _ring_class(supplies: Supplies) -> type[Ring]:
+    return LinkedRing if supplies.batch.spaces.frames > 1 or supplies.net.remembers else Ring
 
 
 @compiled
@@ -70,7 +82,7 @@ class Cadence:
 
 class ReplayLearner(Agent):
     batch: Batch
-    replay: Replay
+    replay: Store
     cadence: Cadence
 
     @kernel

@@ -1,11 +1,12 @@
 """What the rollout learners have in common: their settings and their store."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rlrun.algos.agent import Agent, LearnerSettings, Need, Supplies
 from rlrun.contract import Batch
+from rlrun.contract.memory import Memory
 from rlrun.jit import derive_seed, kernel
-from rlrun.replay.rollout import Rollout, RolloutPlan
+from rlrun.replay.rollout import Rollout, RolloutPlan, SequenceRollout
 from rlrun.settings import setting
 
 
@@ -24,15 +25,18 @@ class OnPolicySettings(LearnerSettings):
     def plan(self, width: int) -> RolloutPlan:
         return RolloutPlan(self.period(width), self.period(width), 1, self.gamma, self.lam)
 
-    def rows(self, width: int) -> int:
-        return self.plan(width).batch_size
+    def rows(self, supplies: Supplies) -> int:
+        return self.plan(supplies.batch.size).batch_size
 
-    def store(self, supplies: Supplies) -> Rollout:
+    def store(self, supplies: Supplies, memory: Memory) -> Rollout:
         plan, seed = self.plan(supplies.batch.size), derive_seed(supplies.seed, "minibatches")
-        return Rollout(supplies.batch, supplies.encoder, supplies.reward_scale, plan, seed)
+        if memory.width:  # Each environment's share of a rollout is as far as a gradient can reach.
+            plan = replace(plan, sequence=min(supplies.net.sequence, self.rollout, plan.batch_size))
+        kind = SequenceRollout if memory.width else Rollout
+        return kind(supplies.batch, supplies.encoder, supplies.reward_scale, plan, seed, memory)
 
     def needs(self, supplies: Supplies, steps: int) -> list[Need]:
-        size = Rollout.bytes_needed(supplies.batch, self.period(supplies.batch.size))
+        size = Rollout.bytes_needed(supplies.batch, self.period(supplies.batch.size), self.memory_width(supplies))
         return [*super().needs(supplies, steps), Need("algo.rollout or env.num_envs", size, saved=1)]
 
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from rlrun.algos.agent import Agent, LearnerSettings, Supplies
 from rlrun.algos.choices import best_choice, random_choice
 from rlrun.contract import Batch, Encoder
+from rlrun.contract.memory import History, Memory
 from rlrun.jit import Array, Random, compiled, derive_seed, f32, kernel, zeros
 from rlrun.jit.maths import total
 from rlrun.jit.product import padded_rows
 from rlrun.jit.schedule import Schedule
-from rlrun.nets.mlp import Mlp
 from rlrun.nets.network import Network
 from rlrun.nets.parameters import Parameters
+from rlrun.nets.shape import Shape
 from rlrun.settings import setting
 
 
@@ -29,16 +30,19 @@ class QSettings(LearnerSettings):
         """Outputs for each action."""
         return 1
 
-    def shapes(self, supplies: Supplies) -> list[Mlp]:
+    def shapes(self, supplies: Supplies) -> list[Shape]:
         outputs = int(supplies.batch.spaces.action.counts[0]) * self.atoms
-        return [Mlp(supplies.net, supplies.encoder.width, outputs, self.atoms if self.dueling else 0)]
+        return [supplies.shape(outputs, value_outputs=self.atoms if self.dueling else 0)]
 
-    def q_function(self, supplies: Supplies, parameters: Parameters, inputs: Array) -> "QFunction":
-        return QFunction(self.shapes(supplies)[0], parameters, inputs, int(supplies.batch.spaces.action.counts[0]))
+    def q_function(self, supplies: Supplies, parameters: Parameters, inputs: Array, history: History) -> "QFunction":
+        network = Network(self.shapes(supplies)[0], parameters, inputs, history)
+        return QFunction(network, int(supplies.batch.spaces.action.counts[0]), self.atoms)
 
     def acting(self, supplies: Supplies, parameters: Parameters) -> "Greedy":
         inputs = padded_rows(supplies.batch.size, supplies.encoder.width)
-        return Greedy(supplies.batch, supplies.encoder, self.q_function(supplies.in_float32(), parameters, inputs))
+        memory = Memory(supplies.batch, self.memory_width(supplies))
+        q = self.q_function(supplies.in_float32(), parameters, inputs, memory.history)
+        return Greedy(supplies.batch, supplies.encoder, q, memory)
 
 
 @compiled
@@ -50,9 +54,9 @@ class QFunction:
     atoms: int
     values: Array
 
-    def __init__(self, shape: Mlp, parameters: Parameters, inputs: Array, actions: int) -> None:
-        self.network, self.actions, self.atoms = Network(shape, parameters, inputs), actions, shape.outputs // actions
-        self.values = self.network.outputs if self.atoms == 1 else zeros((len(inputs), actions))
+    def __init__(self, network: Network, actions: int, atoms: int) -> None:
+        self.network, self.actions, self.atoms = network, actions, atoms
+        self.values = network.outputs if atoms == 1 else zeros((len(network.inputs), actions))
 
     @kernel
     def evaluate(self, rows: int) -> None:
@@ -71,10 +75,14 @@ class Greedy(Agent):
     batch: Batch
     encoder: Encoder
     q: QFunction
+    memory: Memory
     values: Array
 
-    def __init__(self, batch: Batch, encoder: Encoder, q: QFunction) -> None:
-        self.batch, self.encoder, self.q, self.values = batch, encoder, q, zeros(batch.size)
+    def __init__(self, batch: Batch, encoder: Encoder, q: QFunction, memory: Memory) -> None:
+        self.batch, self.encoder, self.q, self.memory, self.values = batch, encoder, q, memory, zeros(batch.size)
+
+    def remembers(self) -> Memory:
+        return self.memory
 
     def estimate(self) -> Array:
         self.act()
@@ -86,11 +94,13 @@ class Greedy(Agent):
 
     @kernel
     def choose(self, wanted: Array) -> None:
-        """Act in the rows marked in `wanted`. Only they go through the network."""
+        """Act in the rows marked in `wanted`. Only they go through the network, unless it must remember the others."""
         batch, rows = self.batch, 0
+        seen = batch.asks if self.memory.width else wanted
         for env in range(batch.size):
-            if wanted[env]:
+            if seen[env]:
                 self.encoder.encode(batch.obs[env], self.q.network.inputs[rows])
+                self.memory.recall(env, rows)
                 rows += 1
         self.q.evaluate(rows)
         row = 0
@@ -98,6 +108,8 @@ class Greedy(Agent):
             if wanted[env]:
                 action = self.q.best(row, batch.legal[env])
                 batch.action[env, 0], self.values[env] = action, self.q.values[row, action]
+            if seen[env]:
+                self.memory.keep(env, row)
                 row += 1
 
 

@@ -25,7 +25,7 @@ class Settings(DeepQSettings):
         return self.quantiles
 
     def learner(self, supplies: Supplies) -> Agent:
-        return DQN(self, supplies, QuantileHuber(self.quantiles, self.kappa, self.batch_size))
+        return DQN(self, supplies, QuantileHuber(self.quantiles, self.kappa, self.rows(supplies)))
 
 
 @compiled
@@ -50,7 +50,7 @@ class QuantileHuber:
         for row in range(rows):
             taken, following = (
                 q.outputs[row, sample.action[row, 0] * count :],
-                target.outputs[row, next_actions[row] * count :],
+                target.outputs[sample.next_rows[row], next_actions[row] * count :],
             )
             for i in range(count):
                 self.quantiles[i, row] = taken[i]

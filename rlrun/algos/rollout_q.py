@@ -32,10 +32,11 @@ class RolloutQ(RolloutLearner):
 
     def __init__(self, settings: RolloutQSettings, supplies: Supplies, target_every: int) -> None:
         online, lagging = settings.fresh_parameters(supplies), settings.fresh_parameters(supplies)
-        self.batch, self.rollout = supplies.batch, settings.store(supplies)
-        self.explorer = EpsilonGreedy(settings, supplies, online)
+        self.batch, self.explorer = supplies.batch, EpsilonGreedy(settings, supplies, online)
+        self.rollout = settings.store(supplies, self.explorer.greedy.memory)
+        drawn = self.rollout.drawn
         self.q, self.target = (
-            settings.q_function(supplies, each, self.rollout.drawn.obs) for each in (online, lagging)
+            settings.q_function(supplies, each, drawn.obs, drawn.history) for each in (online, lagging)
         )
         self.follower, self.target_every, self.target_copies = Follower(lagging, online), target_every, 0
         self.optimizer, self.tally = Optimizer(settings, online, supplies.horizon), Tally("loss", "q", "grad_norm")

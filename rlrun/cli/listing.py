@@ -8,6 +8,7 @@ from rich.table import Table
 from rlrun.cli.console import results_console
 from rlrun.config.library import Library
 from rlrun.config.schema import GROUPS, settings_class
+from rlrun.envs.batched import packaged_tasks
 from rlrun.envs.tasks import TASKS
 from rlrun.launchers import LAUNCHERS, launcher_class
 from rlrun.report.text import plain
@@ -36,7 +37,7 @@ def show() -> None:
     algorithms = {name: settings_class("algo", name) for name in GROUPS["algo"]}
     rows = [[name, summary(cls), ", ".join(cls.actions), ", ".join(cls.uses)] for name, cls in algorithms.items()]
     section(["algo=", "", "actions", "uses"], rows + own_options("algo"))
-    for group in "env", "replay", "net", "trainer":
+    for group in "env", "pipeline", "replay", "net", "trainer":
         section(
             [f"{group}=", ""],
             [[name, summary(settings_class(group, name))] for name in GROUPS[group]] + own_options(group),
@@ -49,7 +50,11 @@ def show() -> None:
         kind = cls().spaces().action.kind
         able = [name + "*" * (f"{name}/{task}" in presets) for name, algo in algorithms.items() if kind in algo.actions]
         rows.append([task, summary(cls), kind, ", ".join(able)])
-    section(["task=", "", "actions", "algorithms (* has a tuned preset)"], rows + own_options("task"))
+    section(["task=", "", "actions", "algorithms (* has a tuned preset)"], rows)
+    files = [
+        [name, library.describe("task", name) or str(library.find("task", name))] for name in library.options("task")
+    ]
+    section(["task=", ""], [*map(list, packaged_tasks().items()), *files])
     section(
         ["experiment=", ""], [[name, library.describe("experiment", name)] for name in library.options("experiment")]
     )

@@ -1,13 +1,13 @@
 """The commands and their options. Each imports what it needs when it runs, so that --help is quick."""
 
 import contextlib
+import errno
 import gc
 import json
 import logging
 import os
 import shlex
 import sys
-import traceback
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -15,7 +15,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from rlrun.errors import BadInput, Interrupted, RunFailed
+from rlrun.errors import BadInput, Interrupted, RunFailed, users_traceback
 from rlrun.paths import user_path
 
 app = typer.Typer(
@@ -27,6 +27,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+DISK_ERRORS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO
 Overrides = Annotated[list[str] | None, Argument(metavar="[OVERRIDE]...", help="KEY=VALUE, in Hydra's grammar.")]
 ConfigDir = Annotated[Path | None, Option("--config-dir", "-cd", help="A folder of options, like conf/.")]
 RunPath = Annotated[str, Argument(metavar="RUN", help="A run directory, or latest.")]
@@ -88,13 +89,16 @@ def evaluate(
     episodes: Annotated[int | None, Option(help="[default: the run's eval.episodes]")] = None,
     seed: Annotated[int | None, Option(help="Play the final episodes of this seed. [default: the run's]")] = None,
     as_json: Annotated[bool, Option("--json", help="Print each return, as JSON.")] = False,
+    video: Annotated[
+        Path | None, Option(metavar="FILE", help="Film the first episode, or all --episodes, as .gif, .mp4 or .webm.")
+    ] = None,
 ) -> None:
     """Score a run's greedy policy. With no options, this repeats the run's score."""
     from rlrun.api import load
 
     with contextlib.redirect_stdout(sys.stderr):  # What a task prints is not a result.
         returns = load(_named(run)).evaluate(
-            *overrides or [], checkpoint=checkpoint.value, episodes=episodes, seed=seed
+            *overrides or [], checkpoint=checkpoint.value, episodes=episodes, seed=seed, video=video
         )
     if as_json:
         print(json.dumps({"mean": float(returns.mean()), "episodes": len(returns), "returns": returns.tolist()}))
@@ -143,6 +147,26 @@ def tune(
     tuning.start(overrides or [], config_dir, trials, seeds, fresh_seeds)
 
 
+@app.command()
+def check(overrides: Overrides = None, config_dir: ConfigDir = None) -> None:
+    """Look for mistakes in a task, and time it: rlrun check task=my_task.py:Name"""
+    from rlrun.cli import checking
+
+    raise typer.Exit(0 if checking.check_task(overrides or [], config_dir) else 1)
+
+
+@app.command()
+def verify(
+    run: RunPath,
+    overrides: Annotated[list[str] | None, Argument(metavar="[task=... env.KEY=...]", help="Where to play.")] = None,
+) -> None:
+    """Play a run's recorded episodes again, and name the first step that differs."""
+    from rlrun.api import load
+    from rlrun.cli import checking
+
+    raise typer.Exit(0 if checking.verify_run(load(_named(run)), overrides or []) else 1)
+
+
 @app.command("list")
 def list_options() -> None:
     """Show the algorithms, pools, tasks, stores and experiments, and what combines."""
@@ -165,15 +189,11 @@ class _ToStandardError(logging.Handler):
         print(record.getMessage(), file=sys.stderr)  # Looked up each time: the dashboard swaps it while it is live.
 
 
-def _print_cause(cause: BaseException | None) -> None:
-    """The traceback from the user's own code on, or all of it if the fault is ours. A full disk needs none."""
-    if cause is None:
-        return
-    report = traceback.TracebackException.from_exception(cause)
-    theirs = [frame for frame in report.stack if not Path(frame.filename).is_relative_to(Path(__file__).parents[1])]
-    if theirs or not isinstance(cause, OSError):
-        report.stack[:] = theirs or report.stack
-        sys.stderr.writelines(report.format())
+def _print_cause(error: RunFailed) -> None:
+    """A full disk needs no traceback."""
+    sys.stderr.writelines(getattr(error, "__notes__", ()))
+    if (cause := error.__cause__) and not (isinstance(cause, OSError) and cause.errno in DISK_ERRORS):
+        sys.stderr.write(users_traceback(cause))
 
 
 def main() -> None:
@@ -195,7 +215,7 @@ def main() -> None:
             print(f"Error: {error}", file=sys.stderr)
             raise typer.Exit(2) from None
         except RunFailed as error:
-            _print_cause(error.__cause__)
+            _print_cause(error)
             print(f"Error: {error}", file=sys.stderr)
             raise typer.Exit(1) from None
         except Interrupted as error:

@@ -16,9 +16,11 @@ from rich.text import Text
 
 from rlrun.jit.linker import working_seconds
 from rlrun.report.text import plain, score_text
+from rlrun.training.journal import INFO
 from rlrun.training.listeners import Listener, Start
 
 WIDTH, SPARK_WIDTH, BARS = 78, 50, "▁▂▃▄▅▆▇█"
+MOST_SHOWN = 12
 FRAME_SECONDS, LINE_SECONDS = 0.2, 10.0
 NOT_LOSSES = {"step", "seconds", "updates", "episodes", "episode_return", "episode_length"}
 
@@ -50,7 +52,7 @@ class Screen(Listener):
         self.returns: list[float] = []
         self.losses: dict[str, float] = {}
         self.evaluation = "none yet"
-        self.shown_at = 0.0
+        self.shown_at, self.faults = 0.0, 0
 
     def on_start(self, start: Start) -> None:
         config, step = start.config, start.step
@@ -69,6 +71,9 @@ class Screen(Listener):
     def on_evaluation(self, step: int, score: float, final: bool) -> None:
         self.evaluation = f"{score_text(score)} at step {step:,}"
 
+    def on_fault(self, fault: Mapping[str, Any]) -> None:
+        self.faults += 1
+
     def due(self, interval: float) -> bool:
         if due := working_seconds() - self.shown_at >= interval:
             self.shown_at = working_seconds()
@@ -82,8 +87,9 @@ class Screen(Listener):
     def latest_return(self) -> str:
         return score_text(self.returns[-1] if self.returns else None)
 
-    def loss_text(self) -> str:
-        return "  ".join(f"{name} {value:.3g}" for name, value in self.losses.items())
+    def loss_text(self, from_task: bool = False) -> str:
+        shown = [(name, value) for name, value in self.losses.items() if name.startswith(INFO) == from_task]
+        return plain("  ".join(f"{name.removeprefix(INFO)} {value:.3g}" for name, value in shown[:MOST_SHOWN])).plain
 
 
 class PlainLines(Screen):
@@ -102,7 +108,7 @@ class PlainLines(Screen):
 
     def _print(self) -> None:
         line = f"{self.pace()}  return {self.latest_return()}  eval {self.evaluation}  {self.loss_text()}"
-        print(line.rstrip(), file=sys.stderr, flush=True)
+        print(line.rstrip() + f"  faults {self.faults}" * bool(self.faults), file=sys.stderr, flush=True)
 
 
 class Dashboard(Screen):
@@ -136,8 +142,11 @@ class Dashboard(Screen):
         grid.add_row("", self.pace())
         grid.add_row("return", Text.assemble((spark, "cyan"), " ", self.latest_return()))
         grid.add_row("eval", Text(self.evaluation, "bold"))
-        if self.losses:
-            grid.add_row("learner", self.loss_text())
+        for label, text in ("learner", self.loss_text()), ("info", self.loss_text(from_task=True)):
+            if text:
+                grid.add_row(label, Text(text))
+        if self.faults:
+            grid.add_row("faults", Text(f"{self.faults:,} episodes lost", "yellow"))
         return Panel(grid, title=plain(self.title), title_align="left", width=width, border_style="dim")
 
 

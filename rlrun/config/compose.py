@@ -1,6 +1,7 @@
 """Layers settings. Later wins: defaults, the task's file, the preset, the experiment, the command line."""
 
 import functools
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,7 +41,7 @@ def compose(given: Values, library: Library) -> Composed:
     explicit = {key: value for key, value in file.items() if not (key in DESIGN_KEYS or is_launchers(key))} | given
     named = list(explicit)
     task = str(explicit.get("task", RunSettings.task))
-    task_file = library.find("task", task)
+    task_file = next(filter(None, (library.find("task", name) for name in _own_and_suite(task))), None)
     implied = library.read(task_file) if task_file else {}
     explicit["task"] = implied.get("task", task)
 
@@ -72,8 +73,13 @@ def _preset_name(values: Values, task: str, library: Library) -> str:
     name = str(values.get("tuned", RunSettings.tuned) or "none")
     if name != "auto":
         return name
-    name = f"{values.get('algo') or library.default_option('algo')}/{task}"
-    return name if library.find("tuned", name) else "none"
+    names = (f"{values.get('algo') or library.default_option('algo')}/{name}" for name in _own_and_suite(task))
+    return next((name for name in names if library.find("tuned", name)), "none")
+
+
+def _own_and_suite(task: str) -> list[str]:
+    """A file named ALE serves each of ALE/Pong-v5 and its kin that has none of its own."""
+    return [task, task.partition("/")[0]] if "/" in task and ":" not in task else [task]
 
 
 def _read_preset(name: str, library: Library) -> Values:
@@ -128,11 +134,12 @@ def known_keys() -> list[str]:
 def _switched_off(config: Config, values: Values) -> list[tuple[str, str]]:
     found = []
     for section in (*GROUPS, *SECTIONS):
-        settings = getattr(config, section)
-        for name, field in fields_of(type(settings)).items():
+        for name, field in fields_of(type(getattr(config, section))).items():
             key, condition = f"{section}.{name}", rule_of(field).only_if
-            if condition and not condition[1](settings) and values.get(key, field.default) != field.default:
-                found.append((key, f"has an effect only if {condition[0]}."))
+            if condition and values.get(key, field.default) != field.default:
+                words, holds = condition
+                if not holds(getattr(config, re.split("[. ]", words)[0])):
+                    found.append((key, f"has an effect only if {words}."))
     return found
 
 

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from rlrun.algos.agent import AlgorithmSettings
+from rlrun.envs import pipeline
 from rlrun.envs.pool import PoolSettings
 from rlrun.errors import BadInput, suggest
 from rlrun.nets import mlp
 from rlrun.replay.store import StoreSettings
-from rlrun.settings import build, setting
+from rlrun.settings import build, fields_of, setting
 from rlrun.stages.encoders import NormalizeSettings
 from rlrun.trainers.trainer import TrainerSettings
 
@@ -20,8 +21,15 @@ GROUPS = {
         name: f"rlrun.algos.{name}"
         for name in ("dqn", "qrdqn", "nstep_q", "pqn", "ppo", "a2c", "sac", "td3", "random", "scripted")
     },
-    "env": {name: f"rlrun.envs.{name}" for name in ("batched", "gym")},
-    "net": {"mlp": "rlrun.nets.mlp"},
+    "env": {name: f"rlrun.envs.{name}" for name in ("batched", "gym", "envpool")},
+    "pipeline": {"plain": "rlrun.envs.pipeline", "atari": "rlrun.envs.pipeline:Atari"},
+    "net": {
+        "mlp": "rlrun.nets.mlp",
+        "simple": "rlrun.nets.vision:Simple",
+        "nature_cnn": "rlrun.nets.vision:Nature",
+        "resnet": "rlrun.nets.vision:Resnet",
+        "board": "rlrun.nets.vision:Board",
+    },
     "replay": {name: f"rlrun.replay.{name}" for name in ("uniform", "prioritized")},
     "trainer": {
         "sync": "rlrun.trainers.sync",
@@ -29,7 +37,7 @@ GROUPS = {
         "threaded": "rlrun.trainers.threaded",
     },
 }
-"""For each `name` in a group, the module whose `Settings` it takes."""
+"""For each `name` in a group, the class of its settings. That of a module alone is its `Settings`."""
 
 OPTIONAL_SECTIONS = "net", "replay", "normalize"
 
@@ -97,7 +105,13 @@ SECTIONS: dict[str, type] = {
 def settings_class(group: str, name: object) -> Any:
     if not isinstance(name, str) or name not in GROUPS[group]:
         raise BadInput(f"{group}={name} is not one that rlrun has. {suggest(str(name), GROUPS[group])}")
-    return importlib.import_module(GROUPS[group][name]).Settings
+    module, _, cls = GROUPS[group][name].partition(":")
+    return getattr(importlib.import_module(module), cls or "Settings")
+
+
+def keys_for_pool(name: object, values: dict[str, Any]) -> dict[str, Any]:
+    """Those of another pool's settings that this one has too."""
+    return {key: value for key, value in values.items() if key in fields_of(settings_class("env", name))}
 
 
 @dataclass
@@ -108,6 +122,7 @@ class Config:
     run: RunSettings
     algo: AlgorithmSettings
     env: PoolSettings
+    pipeline: pipeline.Settings
     net: mlp.Settings
     replay: StoreSettings
     trainer: TrainerSettings
@@ -138,6 +153,7 @@ class Config:
         if self.trainer.algorithms and self.names["algo"] not in self.trainer.algorithms:
             takes = " or ".join(self.trainer.algorithms)
             raise BadInput(f"trainer={self.names['trainer']} takes algo={takes}, not {self.names['algo']}.")
+        self.env.check_width()
         self.trainer.fit(self.env.num_envs)
         if self.eval.every == "auto":
             self.eval.every = max(1000, self.horizon // 10) if self.eval.episodes else 0
@@ -156,10 +172,11 @@ class Config:
             return self.env
         if self.eval.env not in GROUPS["env"]:
             raise BadInput(f"eval.env={self.eval.env} is not a pool. {suggest(self.eval.env, GROUPS['env'])}")
-        return build(settings_class("env", self.eval.env), dataclasses.asdict(self.env), "env.")
+        shared = keys_for_pool(self.eval.env, dataclasses.asdict(self.env))
+        return build(settings_class("env", self.eval.env), shared, "env.")
 
     def input_hashes(self, origin: Path) -> dict[str, str]:
-        return self.env.input_hashes() | self.algo.input_hashes(origin)
+        return self.env.input_hashes(origin) | self.algo.input_hashes(origin)
 
     def uses(self, section: str) -> bool:
         return section not in OPTIONAL_SECTIONS or section in self.algo.uses

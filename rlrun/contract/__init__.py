@@ -2,6 +2,6 @@
 
 from rlrun.contract.batch import Batch, Status
 from rlrun.contract.encoder import Encoder
-from rlrun.contract.spaces import Space, Spaces
+from rlrun.contract.spaces import Composite, Space, Spaces
 
-__all__ = ["Batch", "Encoder", "Space", "Spaces", "Status"]
+__all__ = ["Batch", "Composite", "Encoder", "Space", "Spaces", "Status"]

@@ -1,24 +1,31 @@
 """The batch: one row for each environment, filled in place. It also does the bookkeeping that all pools share."""
 
+import math
 from enum import IntEnum
 
 import numpy as np
 
-from rlrun.contract.spaces import Spaces
-from rlrun.jit import Array, Saved, compiled, copy, fill, inline, kernel, zeros
+from rlrun.contract.spaces import Field, Spaces
+from rlrun.jit import Array, Saved, Spaced, compiled, copy, fill, inline, kernel, zeros
+from rlrun.jit.maths import clip
 
 UNLIMITED = 2**62
 
 
 class Status(IntEnum):
+    """A *flaw* in what an environment gave ends the run. After a *fault*, the row is broken until it is mended."""
+
     OK = 0
     BAD_OBSERVATION = 1
     BAD_REWARD = 2
     NO_LEGAL_ACTION = 3
     OUTSIDE_SPACE = 4
+    RAISED = 5
+    HUNG = 6
+    DIED = 7
 
 
-FAULTS = {
+FLAWS = {
     Status.BAD_OBSERVATION: "gave an observation that is NaN or infinite",
     Status.BAD_REWARD: "gave a reward that is NaN or infinite",
     Status.NO_LEGAL_ACTION: "has no legal action, though its episode goes on",
@@ -35,12 +42,32 @@ def _all_finite(values: Array) -> bool:
 
 
 @compiled
+class Column:
+    """One array of each row's observation."""
+
+    values: Spaced
+    bounds: Array  # Of discrete values, which serve as indices. It is empty for others.
+
+    def __init__(self, field: Field, obs: Array) -> None:
+        bounds = np.stack([field.space.low.ravel(), field.space.high.ravel()], axis=1)
+        self.values, self.bounds = field.view(obs), bounds[:0] if field.space.kind == "continuous" else bounds
+
+    def flaw(self, row: int) -> int:
+        for i in range(len(self.bounds)):
+            if not self.bounds[i, 0] <= self.values[row, i] <= self.bounds[i, 1]:
+                return Status.OUTSIDE_SPACE.value
+        return Status.OK.value if _all_finite(self.values[row]) else Status.BAD_OBSERVATION.value
+
+
+@compiled
 class Batch:
     """A pool's step has three phases:
 
     1. For each row that `asks`, apply `action`, and write `obs`, `legal`, `reward`, `terminated` and `truncated`.
     2. Call `close_step`, which applies the time limit, moves final observations aside and numbers new episodes.
     3. Reset the rows in `starting[:starts]` from their `episode_seed`, write `obs` and `legal`, and call `check`.
+
+    A row whose environment fails is given to `break_row`. It completes nothing, and waits for `begin_broken`.
 
     Rows need not advance together. Whoever follows a row's episode keeps a cursor for that row.
     """
@@ -58,6 +85,7 @@ class Batch:
     reward: Array
     terminated: Array
     truncated: Array
+    life_lost: Array  # Learners take it for an ending, though the episode goes on.
     final_obs: Array
     final_legal: Array
     status: Array
@@ -65,12 +93,16 @@ class Batch:
     steps: Saved[int]
     episodes_begun: Saved[int]
     asking: Saved[int]
+    flaws: int
     faults: int
     starting: Array
     starts: int
 
     size: int
     max_steps: int
+    skip: int  # The task's own steps in one of these.
+    task_steps: int  # The time limit in those.
+    reward_limit: float
     episode_limit: int
     first_env: int
     lane: int
@@ -79,7 +111,8 @@ class Batch:
     seed_mask: int
     branch_sizes: Array
     all_obs: Array
-    obs_bounds: Array  # Of discrete observations, which serve as indices. It is empty for others.
+    columns: tuple[Column, ...]
+    inspects_each_row: bool
 
     def __init__(
         self,
@@ -92,6 +125,8 @@ class Batch:
         episode_limit: int = UNLIMITED,
         lane: int = 0,
         lanes: int = 1,
+        skip: int = 1,
+        reward_limit: float = math.inf,
     ) -> None:
         """Episode n has the seed `first_seed + n`. Once `episode_limit` episodes have begun, rows stop asking.
 
@@ -99,26 +134,59 @@ class Batch:
         """
         self.lane, self.lanes, self.first_env = lane, lanes, lane * size // lanes
         size = (lane + 1) * size // lanes - self.first_env
-        self.spaces, self.size, self.max_steps = spaces, size, max_steps or UNLIMITED
+        self.spaces, self.size, self.skip, self.reward_limit = spaces, size, skip, reward_limit
+        self.task_steps = max_steps or UNLIMITED
+        self.max_steps = -(-self.task_steps // skip)
         self.first_seed, self.seed_mask, self.episode_limit = first_seed, 2**seed_bits - 1, episode_limit
         self.obs, self.final_obs = (zeros((size, spaces.obs.size), spaces.obs.dtype) for _ in range(2))
         self.legal, self.final_legal = (zeros((size, spaces.mask_width), bool) for _ in range(2))
         self.action = zeros((size, spaces.action.size), np.float32 if spaces.action.kind == "continuous" else np.int64)
-        self.asks, self.completes, self.terminated, self.truncated = (zeros(size, bool) for _ in range(4))
+        self.asks, self.completes, self.terminated, self.truncated, self.life_lost = (
+            zeros(size, bool) for _ in range(5)
+        )
         self.episode, self.episode_seed, self.t, self.starting = (zeros(size, np.int64) for _ in range(4))
         self.reward, self.status = zeros(size, np.float64), zeros(size, np.uint8)
         self.branch_sizes = spaces.action.counts if spaces.masked else np.zeros(0, np.int64)
-        bounds = np.stack([spaces.obs.low.ravel(), spaces.obs.high.ravel()], axis=1)
-        self.obs_bounds = bounds[:0] if spaces.obs.kind == "continuous" else bounds
+        self.columns = tuple(Column(field, self.obs) for field in spaces.obs.fields)
+        self.inspects_each_row = spaces.masked or spaces.obs.kind != "continuous"
         self.all_obs = self.obs.reshape(-1)
-        self.steps = self.episodes_begun = self.asking = self.faults = self.starts = 0
+        self.steps = self.episodes_begun = self.asking = self.flaws = self.faults = self.starts = 0
 
     @staticmethod
     def bytes_needed(spaces: Spaces, size: int) -> int:
-        return size * (2 * (spaces.obs.low.nbytes + spaces.mask_width) + 8 * spaces.action.size + 48)
+        return size * (2 * (spaces.obs.nbytes + spaces.mask_width) + 8 * spaces.action.size + 48)
 
     def ends(self, row: int) -> bool:
         return self.terminated[row] | self.truncated[row]
+
+    def taught_reward(self, row: int) -> float:
+        return clip(self.reward[row], -self.reward_limit, self.reward_limit)
+
+    def is_broken(self, row: int) -> bool:
+        return self.status[row] >= Status.RAISED.value
+
+    def break_row(self, row: int, status: int) -> None:
+        self.status[row] = status
+        self.faults += 1
+
+    def begin_broken(self) -> None:
+        """Number a new episode for each broken row. A lost episode does not count toward `episode_limit`."""
+        rows = np.flatnonzero(self.status >= Status.RAISED)
+        self.episode_limit += len(rows)
+        self.status[rows], self.faults = Status.OK, 0
+        self._begin_these(rows)
+
+    @kernel
+    def _begin_these(self, rows: Array) -> None:
+        self.starts = 0
+        for i in range(len(rows)):
+            self._begin(rows[i])
+
+    def begin_seeded(self, row: int, seed: int) -> None:
+        """For a caller that starts episodes itself, with an `episode_limit` of 0. It first sets `starts` to 0."""
+        self.asks[row], self.t[row], self.episode_seed[row] = True, 0, seed
+        self.starting[self.starts] = row
+        self.starts += 1
 
     @kernel
     def begin_all(self) -> None:
@@ -143,15 +211,15 @@ class Batch:
         """Returns the number of rows to reset."""
         self.steps += self.asking
         copy(self.completes, self.asks)
+        for row in range(self.size if self.faults else 0):
+            if self.is_broken(row):
+                self.steps -= 1
+                self.completes[row] = False
         max_steps = self.max_steps
         for row in range(self.size):
             self.t[row] += self.completes[row]
             self.truncated[row] |= self.t[row] >= max_steps
-        if (
-            not (_all_finite(self.all_obs) and _all_finite(self.reward))
-            or len(self.branch_sizes)
-            or len(self.obs_bounds)
-        ):
+        if self.inspects_each_row or not (_all_finite(self.all_obs) and _all_finite(self.reward)):
             for row in range(self.size):
                 if self.completes[row]:
                     self._inspect(row, not self.ends(row))
@@ -168,19 +236,17 @@ class Batch:
     @kernel
     def check(self) -> None:
         for i in range(self.starts):
-            self._inspect(self.starting[i], True)
+            if not self.is_broken(self.starting[i]):
+                self._inspect(self.starting[i], True)
 
     def _inspect(self, row: int, live: bool) -> None:
-        if not _all_finite(self.obs[row]):
-            self.status[row] = Status.BAD_OBSERVATION.value
-        elif not np.isfinite(self.reward[row]):
+        if not np.isfinite(self.reward[row]):
             self.status[row] = Status.BAD_REWARD.value
         elif live and not self._has_choice(row):
             self.status[row] = Status.NO_LEGAL_ACTION.value
-        for i in range(len(self.obs_bounds)):
-            if not self.obs_bounds[i, 0] <= self.obs[row, i] <= self.obs_bounds[i, 1]:
-                self.status[row] = Status.OUTSIDE_SPACE.value
-        self.faults += self.status[row] != Status.OK.value
+        for index in range(len(self.columns)):
+            self.status[row] = self.columns[index].flaw(row) or self.status[row]
+        self.flaws += self.status[row] != Status.OK.value
 
     def _has_choice(self, row: int) -> bool:
         first = 0
@@ -198,6 +264,6 @@ class Batch:
         starts = np.cumsum(self.branch_sizes) - self.branch_sizes
         return not self.spaces.masked or bool(self.legal[row, starts + self.action[row]].all())
 
-    def describe_fault(self) -> str:
-        row = int(np.flatnonzero(self.status)[0])
-        return f"environment {self.first_env + row} {FAULTS[self.status[row]]}, at step {self.steps}"
+    def describe_flaw(self) -> str:
+        row = int(np.flatnonzero(np.isin(self.status, list(FLAWS)))[0])
+        return f"environment {self.first_env + row} {FLAWS[self.status[row]]}, at step {self.steps}"

@@ -1,8 +1,11 @@
 """The values that a task's observations and actions can take."""
 
+import functools
 import hashlib
 import json
 import math
+import operator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -12,6 +15,9 @@ from numpy.typing import ArrayLike, DTypeLike
 from rlrun.jit import Array
 
 SpaceKind = Literal["continuous", "discrete", "multi-discrete", "multi-binary"]
+Keys = tuple[str | int, ...]
+"""The way into a Dict or a Tuple."""
+ALIGNMENT = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +47,17 @@ class Space:
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.low.nbytes
+
+    @functools.cached_property
+    def fields(self) -> list["Field"]:
+        return [Field((), self, 0)]
+
+    def mapped(self, change: Callable[["Space"], "Space"]) -> "Space":
+        return change(self)
 
     @property
     def counts(self) -> Array:
@@ -81,29 +98,120 @@ class Space:
 
 
 @dataclass(frozen=True)
+class Field:
+    """One array of an observation, and where it lies in the observation's flat row."""
+
+    keys: Keys
+    space: Space
+    offset: int  # In bytes.
+
+    @property
+    def name(self) -> str:
+        return "obs" + "".join(f"[{key!r}]" for key in self.keys)
+
+    def pick(self, obs: Any) -> Any:
+        """From an observation in the task's own structure."""
+        return functools.reduce(operator.getitem, self.keys, obs)
+
+    def view(self, rows: Array) -> Array:
+        """Of a flat row, or of several. It is flat too."""
+        return rows.view(np.uint8)[..., self.offset : self.offset + self.space.nbytes].view(self.space.dtype)
+
+
+class Composite:
+    """A Dict or a Tuple of spaces, at any depth. Its flat row is the bytes of each in turn, so each keeps its type."""
+
+    kind, dtype = "composite", np.dtype(np.uint8)
+
+    def __init__(self, members: Iterable[tuple[Keys, Space]]) -> None:
+        self.fields: list[Field] = []
+        self.size = 0
+        for keys, space in members:
+            self.fields.append(Field(keys, space, self.size))
+            self.size += -(-space.nbytes // ALIGNMENT) * ALIGNMENT
+        self.nbytes = self.size
+
+    def mapped(self, change: Callable[[Space], Space]) -> "Composite":
+        return Composite((field.keys, change(field.space)) for field in self.fields)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": self.kind, "fields": [{"keys": list(f.keys), **f.space.to_json()} for f in self.fields]}
+
+
+def nested(fields: list[Field], values: Iterable[Any], join: Callable[[dict[Any, Any]], Any] | None = None) -> Any:
+    """A value for each field, in the task's own structure. `join` replaces its dictionaries and tuples."""
+
+    def build(members: list[tuple[Keys, Any]]) -> Any:
+        if not members[0][0]:
+            return members[0][1]
+        heads = dict.fromkeys(keys[0] for keys, _ in members)
+        built = {head: build([(keys[1:], value) for keys, value in members if keys[0] == head]) for head in heads}
+        return join(built) if join else tuple(built.values()) if list(heads) == list(range(len(heads))) else built
+
+    return build([(field.keys, value) for field, value in zip(fields, values, strict=True)])
+
+
+def structured(space: Space | Composite, rows: Array) -> Any:
+    """A copy of a flat row, or of several, as the task would give it."""
+    arrays = (field.view(rows).reshape((*rows.shape[:-1], *field.space.shape)).copy()[()] for field in space.fields)
+    return nested(space.fields, arrays)
+
+
+@dataclass(frozen=True)
 class Spaces:
-    obs: Space
+    obs: Space | Composite
     action: Space
     masked: bool = False
     """Whether the task says which actions are legal."""
+    frames: int = 1
+    """Above 1, each array of an observation holds that many frames along a first axis, with the newest last."""
 
     @property
     def mask_width(self) -> int:
         return int(self.action.counts.sum()) if self.masked else 0
 
-    def fits(self, other: "Spaces") -> bool:
-        """Whether a policy for one can act in the other. The bounds of continuous observations do not matter."""
-        ours, theirs = self.to_json(), other.to_json()
-        if self.obs.kind == "continuous":
-            ours["obs"] |= {bound: theirs["obs"][bound] for bound in ("low", "high")}
-        return ours == theirs
+    @property
+    def frame(self) -> Space | Composite:
+        if self.frames == 1:
+            return self.obs
+        return self.obs.mapped(lambda space: Space(space.kind, np.array(space.low[0]), np.array(space.high[0])))
+
+    def changes_from(self, old: "Spaces", loosely: bool = False) -> str:
+        """In words. `loosely` passes over the bounds of continuous observations, without which a policy can act."""
+        before, after = dict(old._facts(loosely)), dict(self._facts(loosely))
+        for name in {name for name, _ in before} ^ {name for name, _ in after}:
+            return f"{name} is {'gone' if (name, 'kind') in before else 'new'}"
+        changed = [(key, before[key], after[key]) for key in before if before[key] != after.get(key, before[key])]
+        return "; ".join(
+            f"the {fact} of {name} was {_brief(was)} and is {_brief(now)}" for (name, fact), was, now in changed
+        )
+
+    def _facts(self, loosely: bool) -> Iterator[tuple[tuple[str, str], Any]]:
+        for name, space in [*((field.name, field.space) for field in self.obs.fields), ("the action", self.action)]:
+            for fact, value in space.to_json().items():
+                if not (
+                    loosely and space is not self.action and space.kind == "continuous" and fact in ("low", "high")
+                ):
+                    yield (name, fact + " bound" * (fact in ("low", "high"))), value
+        yield ("the task", "order of arrays"), [field.name for field in self.obs.fields]
+        yield ("the task", "use of masks"), self.masked
+        yield ("the task", "stack of frames"), self.frames
 
     def to_json(self) -> dict[str, Any]:
-        return {"obs": self.obs.to_json(), "action": self.action.to_json(), "masked": self.masked}
+        stack = {"frames": self.frames} if self.frames > 1 else {}
+        return {"obs": self.obs.to_json(), "action": self.action.to_json(), "masked": self.masked, **stack}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(Space.from_json(stored["obs"]), Space.from_json(stored["action"]), stored["masked"])
+        members = [(tuple(field["keys"]), Space.from_json(field)) for field in stored["obs"].get("fields", ())]
+        obs = Composite(members) if members else Space.from_json(stored["obs"])
+        return cls(obs, Space.from_json(stored["action"]), stored["masked"], stored.get("frames", 1))
 
     def digest(self) -> str:
         return hashlib.sha256(json.dumps(self.to_json(), sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _brief(fact: Any) -> str:
+    if not isinstance(fact, list):
+        return str(fact).lower()
+    return f"[{', '.join(map(str, fact[:8]))}{', ...' * (len(fact) > 8)}]"

@@ -7,11 +7,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from rlrun.contract import Batch, Spaces
+from rlrun import user_code
+from rlrun.contract import Batch, Spaces, Status
+from rlrun.envs import pipeline as pipelines
+from rlrun.envs.faults import Fault
+from rlrun.envs.infos import Sums
 from rlrun.jit import Array
 from rlrun.settings import setting
 from rlrun.sources import digest_data
@@ -44,12 +48,30 @@ class Pool(ABC):
     @abstractmethod
     def step(self) -> None: ...
 
+    def take_faults(self) -> list[Fault]:
+        """Those since the last call. Their rows are broken."""
+        return []
+
+    def mend(self) -> None:
+        """Begin new episodes in the broken rows, which may break again."""
+        self.batch.begin_broken()
+        self.reset_rows()
+
+    def take_infos(self) -> list[Sums]:
+        """What the environments have said of themselves since the last call."""
+        return []
+
+    def picture(self) -> Any:
+        """The first environment as it looks now, in RGB, if it can be shown."""
+
     def snapshot(self) -> dict[str, Array]:
         """What else a checkpoint needs."""
-        return {}
+        return {"broken": np.flatnonzero(self.batch.status >= Status.RAISED)}
 
     def restore(self, snapshot: Mapping[str, Array]) -> bool:
         """Bring the open episodes back, once the batch is restored. Returns whether that worked."""
+        for row in snapshot.get("broken", ()):
+            self.batch.break_row(row, Status.RAISED)
         return True
 
     def repeats_itself(self) -> bool:
@@ -68,11 +90,19 @@ class OpenedTask:
     """A task that has been found and checked, and from which pools are made."""
 
     spaces: Spaces
-    max_steps: int  # 0 for no limit.
+    pipeline: pipelines.Settings
+    max_steps: int  # In the task's own steps. 0 for no limit.
     source_hash: str | None
     make_pool: Callable[[Batch], Pool]
     seed_bits: int = 52
     eval_width: int = 128
+    why_unseeded: str | None = None
+    audit: Callable[[], list[str]] = list
+    """Finds the mistakes that are particular to its pool."""
+
+    def batch(self, size: int, **options: int) -> Batch:
+        own = {"max_steps": self.max_steps, "seed_bits": self.seed_bits, "skip": self.pipeline.skip}
+        return Batch(self.spaces, size, reward_limit=self.pipeline.reward_limit, **own | options)
 
 
 @dataclass
@@ -82,13 +112,42 @@ class PoolSettings(ABC):
     params: dict[str, Any] = setting({}, "The task's parameters, set as env.params.NAME.")
 
     @abstractmethod
-    def open(self, task: str, origin: Path) -> OpenedTask:
+    def open(self, task: str, origin: Path, pipeline: pipelines.Settings) -> OpenedTask:
         """`origin` is the folder that relative paths start from."""
 
-    def input_hashes(self) -> dict[str, str]:
+    def check_width(self) -> None:
+        """Refuse a `num_envs` that is too small for the other settings."""
+
+    def fault_budget(self) -> int:
+        return 0
+
+    def references(self) -> list[str]:
+        """The user's code that it names, apart from the task."""
+        return []
+
+    def for_video(self) -> Self:
+        return self
+
+    def for_check(self) -> Self:
+        """Such that no task can hang or end `rlrun check`."""
+        return self
+
+    def input_hashes(self, origin: Path) -> dict[str, str]:
         """Of the files that parameters name. The task finds them from the current folder, so this does too."""
         files = {name: Path(value) for name, value in self.params.items() if isinstance(value, str)}
-        return {f"env.params.{name}": digest_data(file) for name, file in files.items() if os.path.isfile(file)}  # noqa: PTH113
+        hashes = {f"env.params.{name}": digest_data(file) for name, file in files.items() if os.path.isfile(file)}  # noqa: PTH113
+        code = "".join(user_code.load(reference, "env.wrappers", origin)[1] for reference in self.references())
+        return hashes | ({"env.wrappers": code} if code else {})
 
     def time_limit(self, own: int | None) -> int:
         return (own or 0) if self.max_steps is None else self.max_steps
+
+
+@dataclass
+class RestartingSettings(PoolSettings):
+    """Of a pool that can restart one environment."""
+
+    max_faults: int = setting(0, "Episodes that may be lost to an environment that raises, hangs or dies.", least=0)
+
+    def fault_budget(self) -> int:
+        return self.max_faults

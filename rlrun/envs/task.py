@@ -1,10 +1,15 @@
 """What a compiled task provides."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 from rlrun.contract import Spaces
 from rlrun.jit import Array, Random
+
+if TYPE_CHECKING:
+    from rlrun.envs import canvas
+
+Canvas: TypeAlias = "canvas.Canvas"  # Only a video needs Pillow.
 
 
 class Task(ABC):
@@ -29,7 +34,11 @@ class Task(ABC):
         """Returns the reward, and whether the episode has terminated. A discrete action counts from 0."""
 
     @abstractmethod
-    def observe(self, state: Array, obs: Array) -> None: ...
+    def observe(self, state: Array, obs: Array) -> None:
+        """Write every value of the observation, which is flat here."""
 
     def mask(self, state: Array, legal: Array) -> None:
         """Mark the legal actions, in a task whose spaces are `masked`."""
+
+    def draw(self, state: Array, canvas: Canvas) -> None:
+        """For videos. It runs in Python."""

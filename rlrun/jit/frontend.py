@@ -15,7 +15,9 @@ from numba.core import cgutils, codegen, compiler, cpu, errors, registry, typing
 from numba.core.imputils import lower_constant
 
 from rlrun.jit.cache import BOUNDS_CHECK
+from rlrun.jit.guards import GuardingCompiler
 from rlrun.jit.kinds import ArrayKind, Kind, PartKind, SequenceKind
+from rlrun.jit.mistakes import explained, is_users
 from rlrun.jit.routines import Inline, Kernel, Native, Routine
 
 WORD = ir.IntType(64)
@@ -39,16 +41,24 @@ class Translation(codegen.JITCodeLibrary):
         self.inlined.append(library)
 
 
+def translate(function: Callable[..., Any], arguments: tuple[Any, ...], caller_is_checked: bool = False) -> Any:
+    """numba's `CompileResult`, whose library is a `Translation`. A user's code has its indices checked."""
+    with explained(function):
+        return _translate(function, arguments, BOUNDS_CHECK or caller_is_checked or is_users(function))
+
+
 @functools.cache
-def translate(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-    """numba's `CompileResult`, whose library is a `Translation`."""
+def _translate(function: Callable[..., Any], arguments: tuple[Any, ...], checked: bool) -> Any:
     flags = compiler.Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.forceinline = True
-    flags.nrt, flags.boundscheck, flags.error_model = False, BOUNDS_CHECK, "numpy"
+    flags.nrt, flags.boundscheck, flags.error_model = False, checked, "numpy"
     flags.fastmath = cpu.FastMathOptions(FAST_MATH | getattr(function, "fast_math", set()))
     contexts = registry.cpu_target.typing_context, registry.cpu_target.target_context
+    pipeline = GuardingCompiler if is_users(function) else compiler.Compiler
     library = Translation(function.__qualname__)
-    return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, library=library)
+    return compiler.compile_extra(
+        *contexts, function, arguments, None, flags, {}, library=library, pipeline_class=pipeline
+    )
 
 
 class Pointer(types.Type):
@@ -150,7 +160,7 @@ def _declare(context: Any, builder: Any, routine: Routine, arguments: tuple[Any,
         symbol = routine.link(tuple(map(kind_of, arguments))).symbol
         context.active_code_library.kernels.append(symbol)
     else:
-        translated = translate(routine.function, arguments)
+        translated = translate(routine.function, arguments, bool(context.enable_boundscheck))
         symbol = translated.fndesc.mangled_name
         context.active_code_library.add_linking_library(translated.library)
     signature = context.call_conv.get_function_type(_result_type(routine, arguments), arguments)

@@ -126,14 +126,16 @@ def _lay_out(part: Any) -> Layout:
 
 
 def _saved_fields(part: Any, path: str, seen: set[int]) -> Iterator[tuple[str, Any, str]]:
+    for index, member in enumerate(part if isinstance(part, tuple) else ()):
+        yield from _saved_fields(member, f"{path}.{index}", seen)
     if not is_part(part) or id(part) in seen:
         return
     seen.add(id(part))
     for name in part._declaration.fields:
-        if name in part._declaration.saved:
-            yield f"{path}.{name}", part, name
-        else:
+        if name not in part._declaration.saved:
             yield from _saved_fields(getattr(part, name), f"{path}.{name}", seen)
+        elif np.size(getattr(part, name)):  # A feature that is off has arrays with no columns.
+            yield f"{path}.{name}", part, name
 
 
 def _walk(parts: Mapping[str, object]) -> Iterator[tuple[str, Any, str]]:

@@ -2,13 +2,13 @@
 
 import ctypes
 import functools
-import pickle
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from rlrun.jit.cache import source_digest
+from rlrun.jit.exceptions import exception_at
 from rlrun.jit.kinds import C_TYPES, SCALAR_KINDS, Kind
 from rlrun.jit.linker import Linked, link
 from rlrun.jit.parts import array_kind, is_part, layout_of
@@ -60,7 +60,7 @@ class Kernel(Routine):
         """A call with these arguments, ready to repeat. The caller keeps the arguments alive. It releases the GIL."""
         kinds, values = zip(*map(_flatten, arguments), strict=True)
         linked = self.link(kinds)
-        result, raised = C_TYPES[linked.returns or "int64"](), ctypes.POINTER(_Raised)()
+        result, raised = C_TYPES[linked.returns or "int64"](), ctypes.c_int64()
         # numba's convention: places for the result and for an exception come first, and a status is returned.
         words = [ctypes.byref(result), ctypes.byref(raised), *(word for value in values for word in value)]
         function = functools.partial(_ENTRY_POINT(linked.address), *words)
@@ -68,18 +68,13 @@ class Kernel(Routine):
 
         def call() -> Any:
             if function() > 0:
-                error, details, _ = pickle.loads(ctypes.string_at(raised.contents.pickled, raised.contents.size))
-                raise error(*details or ())
+                raise exception_at(raised.value)
             return result.value if returns else None
 
         return call
 
 
 _ENTRY_POINT = ctypes.CFUNCTYPE(ctypes.c_int)
-
-
-class _Raised(ctypes.Structure):
-    _fields_ = (("pickled", ctypes.c_void_p), ("size", ctypes.c_int))
 
 
 def _flatten(value: Any) -> tuple[Kind, list[Any]]:

@@ -122,3 +122,12 @@ def raises(builder: Any, code: Any, owner: Any, first: Any, second: Any) -> Any:
     arguments = result, error, builder.inttoptr(owner, POINTER), first, second
     signature = ir.FunctionType(INT, [argument.type for argument in arguments])
     return builder.icmp_signed(">", builder.call(builder.inttoptr(code, signature.as_pointer()), arguments), INT(0))
+
+
+@native("int64")
+def attempt(builder: Any, method: Any, index: Any) -> Any:
+    """Call method(index). Returns 0, or if it raised, an address for `exception_at`."""
+    function = method.declare("int64")
+    result, error = (builder.bitcast(_scratch(builder, 1), place.type) for place in function.args[:2])
+    raised = builder.icmp_signed(">", builder.call(function, [result, error, method.part, index]), INT(0))
+    return builder.select(raised, builder.ptrtoint(builder.load(error), WORD), WORD(0))

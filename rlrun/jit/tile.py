@@ -84,33 +84,39 @@ class _Emitter:
         return results
 
 
-def _tile(multiply_add: Callable[..., Any], builder: Any, product: Any, *block: Any) -> None:
+def _tile(multiply_add: Callable[..., Any], indexed: bool, builder: Any, product: Any, *block: Any) -> None:
     """Sum `depth` of the `terms` from `first` on, for a block of c that is `rows` by `vectors`, in registers.
 
     Each element is one chain of multiply-adds in the terms' order, so the block's shape never changes a result.
     """
     emit, (row, rows, column, vectors, terms, first, depth, closes) = _Emitter(builder), block
     a_row, a_term, b_term, c_row = product.a_row, product.a_term, product.b_term, product.c_row
-    a, b = emit.offset(product.a, row, a_row), emit.offset(product.b, column)
+    a, b, c, gate = product.a, *(emit.offset(each, column) for each in (product.b, product.c, product.gate))
+    a_rows, a_terms, c_rows = (product.a_rows, product.a_terms, product.c_rows) if indexed else (None,) * 3
     terms = emit.offset(builder.ptrtoint(terms, I64), first)
-    c = emit.offset(emit.offset(product.c, row, c_row), column)
     opens = builder.icmp_signed("==", first, I64(0))
-    start = builder.select(opens, emit.offset(emit.offset(product.start, row, product.start_row), column), c)
+    start = builder.select(opens, emit.offset(product.start, column), c)
     start_row = builder.select(opens, product.start_row, c_row)
     floor = emit.splat(builder.select(closes, product.floor, FLOAT(float("-inf"))))
     gated = builder.and_(closes, builder.icmp_unsigned("!=", product.gate, I64(0)))
-    gate = emit.offset(emit.offset(product.gate, row, c_row), column)
+
+    def place(table: Any, index: Any) -> Any:
+        return emit.load(emit.offset(table, index, 8), I64) if indexed else index
 
     def emit_block(height: int, width: int) -> None:
+        numbers = [builder.add(row, I64(i)) for i in range(height)]
+        lefts = [emit.offset(a, place(a_rows, number), a_row) for number in numbers]
+
         def cells(corner: Any, stride: Any) -> list[Any]:
-            return [emit.offset(emit.offset(corner, i, stride), j * LANES) for i in range(height) for j in range(width)]
+            edges = [emit.offset(corner, place(c_rows, number), stride) for number in numbers]
+            return [emit.offset(edge, j * LANES) for edge in edges for j in range(width)]
 
         def add_term(index: Any, sums: list[Any]) -> list[Any]:
             k = builder.zext(emit.load(emit.offset(terms, index), I32), I64)
             right = [emit.load(emit.offset(emit.offset(b, k, b_term), j * LANES)) for j in range(width)]
-            results = []
+            results, term = [], place(a_terms, k)
             for i in range(height):
-                left = emit.splat(emit.load(emit.offset(emit.offset(a, k, a_term), i, a_row), FLOAT))
+                left = emit.splat(emit.load(emit.offset(lefts[i], term, a_term), FLOAT))
                 results += [multiply_add(emit, left, right[j], sums[i * width + j]) for j in range(width)]
             return results
 
@@ -134,8 +140,9 @@ def _tile(multiply_add: Callable[..., Any], builder: Any, product: Any, *block: 
     builder.position_at_end(done)
 
 
-tile = native()(functools.partial(_tile, _Emitter.multiply_add))
-paired_tile = native()(functools.partial(_tile, _Emitter.multiply_add_pairs))
+tile = native()(functools.partial(_tile, _Emitter.multiply_add, False))
+indexed_tile = native()(functools.partial(_tile, _Emitter.multiply_add, True))
+paired_tile = native()(functools.partial(_tile, _Emitter.multiply_add_pairs, False))
 
 
 @native("int64")

@@ -60,7 +60,7 @@ def carry_out(order: Order, stop: RelayedStop | None = None) -> Ending:
         return Ending(f"the machine that it was sent to cannot see {order.stop_file.parent}")
     with contextlib.suppress(OSError):  # The sweep may have been moved, with its files.
         os.chdir(order.origin)
-    failure, interrupted = None, False
+    failure, details, interrupted = None, [], False
     with _notices() as notices:
         try:
             _start_or_resume(order, stop or RelayedStop(order.stop_file))
@@ -68,9 +68,10 @@ def carry_out(order: Order, stop: RelayedStop | None = None) -> Ending:
             interrupted = True
         except (BadInput, RunFailed) as error:
             failure = str(error).removeprefix(f"{order.root} failed: ")
+            details = "".join(getattr(error, "__notes__", ())).splitlines()
         except (Exception, SystemExit) as error:
             failure = first_line(error)
-        return Ending(failure, [record.getMessage() for record in notices], interrupted)
+        return Ending(failure, [record.getMessage() for record in notices] + details, interrupted)
 
 
 def _start_or_resume(order: Order, stop: RelayedStop) -> None:

@@ -32,22 +32,13 @@ class Dense:
         weight = Block(inputs, outputs, spread=spread, by_column=outputs <= NARROW and not relu)
         return {f"{name}.weight": weight, f"{name}.bias": Block(1, outputs, spread=spread)}
 
-    def __init__(
-        self,
-        parameters: Parameters,
-        name: str,
-        inputs: Tensor,
-        outputs: Tensor,
-        *,
-        passes_back: bool,
-        adds: bool = False,
-    ) -> None:
+    def __init__(self, parameters: Parameters, name: str, inputs: Tensor, outputs: Tensor, adds: bool = False) -> None:
         """`adds` is for inputs that a later layer reads too, and whose gradient that layer has begun."""
         weight, bias = parameters.named[f"{name}.weight"], parameters.named[f"{name}.bias"][0]
         weight_gradient, bias_gradient = (parameters.named_gradient[f"{name}.{part}"] for part in ("weight", "bias"))
         x, dx, dy = inputs.exact_values, inputs.exact_gradient, outputs.exact_gradient
         forward, backward, gathered = self._operands(x, weight, dy)
-        self.passes_back = passes_back
+        self.passes_back = inputs.has_gradient
         self.to_outputs = self.product(
             *forward, outputs.exact_values, bias, relu=outputs.rectified, sparse=inputs.rectified
         )

@@ -1,7 +1,7 @@
 """What a layer is, and those without a matrix product. Each reads and writes tensors that it is given."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -24,10 +24,14 @@ class Tensor:
     width: int
     rectified: bool = False
     """The values have been through ReLU. Whoever writes the gradient applies its derivative."""
+    has_gradient: bool = True
 
     @classmethod
     def new(cls, rows: int, width: int, rectified: bool = False) -> "Tensor":
         return cls(padded_rows(rows, width), padded_rows(rows, width), width, rectified)
+
+    def narrowed(self, width: int) -> "Tensor":
+        return replace(self, width=width)
 
     @property
     def exact_values(self) -> Array:

@@ -1,11 +1,15 @@
 """A network at work: layers with room for a fixed number of rows. Several can share one set of parameters."""
 
+import math
+
+from rlrun.contract.memory import History
 from rlrun.jit import Array, compiled, fill, zeros
+from rlrun.jit.product import ROW_GRAIN
 from rlrun.nets.dense import PairedDense
 from rlrun.nets.layers import Tensor
-from rlrun.nets.mlp import Mlp
-from rlrun.nets.parameters import Parameters, count_stored
+from rlrun.nets.parameters import Parameters
 from rlrun.nets.passes import Layers, Passes
+from rlrun.nets.shape import Shape
 
 
 @compiled
@@ -22,11 +26,13 @@ class Network(Passes):
     output_gradient: Array
     flat_output_gradient: Array
 
-    def __init__(self, shape: Mlp, parameters: Parameters, inputs: Array) -> None:
-        self.input_gradient = zeros(inputs.shape)
-        layers, outputs = shape.build(parameters, Tensor(inputs, self.input_gradient, shape.inputs))
+    def __init__(self, shape: Shape, parameters: Parameters, inputs: Array, history: History | None = None) -> None:
+        self.input_gradient, history = zeros(inputs.shape), history or History(len(inputs), shape.memory_width)
+        source = Tensor(inputs, self.input_gradient, shape.inputs, has_gradient=shape.passes_back)
+        layers, outputs = shape.build(parameters, source, history)
         paired = any(isinstance(layer, PairedDense) for layer in layers)
-        super().__init__(parameters.team, [Layers(tuple(layers), count_stored(shape.blocks), paired)], len(inputs))
+        members = Layers(tuple(layers), shape.row_work, paired, math.lcm(ROW_GRAIN, history.length))
+        super().__init__(parameters.team, [members], len(inputs))
         self.parameters, self.inputs = parameters, inputs
         self.outputs, self.output_gradient = outputs.values, outputs.gradient
         self.flat_output_gradient = outputs.gradient.reshape(-1)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from rlrun.jit import compiled, inline, kernel
 from rlrun.jit.maths import clip
-from rlrun.jit.product import ROW_GRAIN
 from rlrun.jit.team import Team, cut
+from rlrun.jit.tile import ROWS
 from rlrun.nets.layers import Layer
 
 ROW_BLOCK = 72
@@ -26,16 +26,18 @@ class Layers:
     members: tuple[Layer, ...]
     row_work: int  # Multiply-adds for a row.
     copies_weights: bool  # For the forward pass.
+    grain: int  # Rows are divided at multiples of this, so that no sequence is.
 
     @kernel
     def run(self, phases: int, rows: int, low: float, high: float) -> None:
         """The work of these phases that lies between two fractions of the whole."""
-        first, end, layers = cut(low, rows, ROW_GRAIN), cut(high, rows, ROW_GRAIN), self.members
+        first, end, layers = cut(low, rows, self.grain), cut(high, rows, self.grain), self.members
+        together = self.grain * max(ROW_BLOCK // self.grain, ROWS)
         for index in range(len(layers) if phases & READY_FORWARD else 0):
             layers[index].ready_forward(low, high)
-        for block in range(first, end if phases & FORWARD else first, ROW_BLOCK):
+        for block in range(first, end if phases & FORWARD else first, together):
             for index in range(len(layers)):
-                layers[index].forward(block, min(block + ROW_BLOCK, end))
+                layers[index].forward(block, min(block + together, end))
         for index in range(len(layers) - 1, -1, -1):
             if phases & READY_BACKWARD:
                 layers[index].ready_backward(low, high)

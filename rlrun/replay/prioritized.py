@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rlrun.contract import Batch
 from rlrun.jit import Array, Random, Saved, compiled, f32, zeros
 from rlrun.jit.arrays import prefetch
 from rlrun.jit.maths import exp, log
 from rlrun.jit.schedule import Schedule
 from rlrun.replay.segment_tree import SegmentTree
-from rlrun.replay.store import Sample, StoreSettings
+from rlrun.replay.store import Picks, StoreSettings
 from rlrun.settings import setting
 
 SMALLEST_ERROR = 1e-6
@@ -28,8 +27,8 @@ class Settings(StoreSettings):
     def sampler(self, batch_size: int, seed: int, horizon: int) -> "Prioritized":
         return Prioritized(self, batch_size, seed, horizon)
 
-    def bytes_needed(self, batch: Batch) -> int:
-        return super().bytes_needed(batch) + TREE_BYTES_A_LEAF * self.capacity
+    def sampler_bytes(self) -> int:
+        return TREE_BYTES_A_LEAF * self.capacity
 
 
 @compiled
@@ -64,24 +63,24 @@ class Prioritized:
         self.newest[0] = row
         self.tree.assign(self.newest, self.highest)
 
-    def draw(self, sample: Sample, filled: int, step: int) -> None:
+    def draw(self, picks: Picks, filled: int, step: int) -> None:
         """One row from each of as many equal shares of the total priority."""
-        share = self.tree.total() / len(sample.rows)
-        for i in range(len(sample.rows)):
+        share = self.tree.total() / len(picks.rows)
+        for i in range(len(picks.rows)):
             self.work[i] = (i + self.random.random()) * share
-        self.tree.search(self.work, sample.rows)
-        for i in range(len(sample.rows)):
-            sample.weight[i] = self.tree.sums[sample.rows[i]]
-            prefetch(self.tree.minima, sample.rows[i])
+        self.tree.search(self.work, picks.rows)
+        for i in range(len(picks.rows)):
+            picks.weight[i] = self.tree.sums[picks.rows[i]]
+            prefetch(self.tree.minima, picks.rows[i])
         beta, log_smallest = f32(self.beta.at(step)), log(f32(self.tree.smallest()))
-        for i in range(len(sample.rows)):
-            sample.weight[i] = exp(beta * (log_smallest - log(sample.weight[i])))
+        for i in range(len(picks.rows)):
+            picks.weight[i] = exp(beta * (log_smallest - log(picks.weight[i])))
 
-    def reprioritize(self, sample: Sample) -> None:
+    def reprioritize(self, picks: Picks) -> None:
         alpha, highest = f32(self.alpha), self.highest[0]
-        for i in range(len(sample.rows)):
-            self.work[i] = exp(alpha * log(abs(sample.error[i]) + f32(SMALLEST_ERROR)))
-        for i in range(len(sample.rows)):
+        for i in range(len(picks.rows)):
+            self.work[i] = exp(alpha * log(abs(picks.error[i]) + f32(SMALLEST_ERROR)))
+        for i in range(len(picks.rows)):
             highest = self.work[i] if self.work[i] > highest else highest
         self.highest[0] = highest
-        self.tree.assign(sample.rows, self.work)
+        self.tree.assign(picks.rows, self.work)

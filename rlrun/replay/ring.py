@@ -3,14 +3,18 @@
 import numpy as np
 
 from rlrun.contract import Batch
+from rlrun.contract.memory import Memory
 from rlrun.jit import Array, Saved, Spaced, compiled, copy, fill, kernel, zeros
 
 TERMINATED = -1
 
 
-def _record_type(batch: Batch) -> np.dtype[np.void]:
+def _record_type(batch: Batch, obs_width: int, memory_width: int) -> np.dtype[np.void]:
     columns = [
-        (name, getattr(batch, name).dtype, getattr(batch, name).shape[1:]) for name in ("action", "obs", "legal")
+        ("action", batch.action.dtype, batch.action.shape[1:]),
+        ("obs", batch.obs.dtype, (obs_width,)),
+        ("legal", bool, batch.legal.shape[1:]),
+        ("memory", np.float32, (memory_width,)),
     ]
     return np.dtype([("link", np.int64), ("reward", np.float32), *columns], align=True)
 
@@ -26,17 +30,20 @@ class Ring:
     """
 
     batch: Batch
+    recall: Memory
     capacity: int
     added: Saved[int]
     # Columns of one array of records, so that drawing a row costs one cache miss instead of five.
     obs: Saved[Spaced]
     legal: Saved[Spaced]
+    memory: Saved[Spaced]
     action: Saved[Spaced]
     reward: Saved[Spaced]
     link: Saved[Spaced]
 
     edge_obs: Saved[Array]
     edge_legal: Saved[Array]
+    edge_memory: Saved[Array]
     edges_made: Saved[int]
     free_edges: Saved[Array]
     edges_free: Saved[int]
@@ -47,34 +54,34 @@ class Ring:
     open_legal: Saved[Array]
     open_action: Saved[Array]
 
-    def __init__(self, batch: Batch, capacity: int) -> None:
-        def rows_like(column: Array) -> Array:
-            return zeros((capacity, column.shape[1]), column.dtype)
-
-        self.batch, self.capacity = batch, capacity
-        records = zeros(capacity, _record_type(batch))
-        self.link, self.reward, self.action, self.obs, self.legal = (
+    def __init__(self, batch: Batch, capacity: int, memory: Memory | None = None) -> None:
+        self.batch, self.capacity, self.recall = batch, capacity, memory or Memory(batch)
+        records = zeros(capacity, _record_type(batch, self.kept_width(batch), self.recall.width))
+        self.link, self.reward, self.action, self.obs, self.legal, self.memory = (
             records[name] for name in records.dtype.names or ()
         )
-        self.edge_obs, self.edge_legal, self.free_edges = (
-            rows_like(batch.obs),
-            rows_like(batch.legal),
-            zeros(capacity, np.int64),
+        self.edge_obs, self.edge_legal, self.edge_memory = (
+            zeros(column.shape, column.dtype) for column in (self.obs, self.legal, self.memory)
         )
+        self.free_edges = zeros(capacity, np.int64)
         self.open_obs, self.open_legal, self.open_action = map(np.zeros_like, (batch.obs, batch.legal, batch.action))
         self.cursor = np.full(batch.size, -1)
         self.added = self.edges_made = self.edges_free = 0
 
-    @staticmethod
-    def bytes_needed(batch: Batch, capacity: int) -> int:
-        seen = batch.obs[0].nbytes + batch.legal[0].nbytes
+    @classmethod
+    def kept_width(cls, batch: Batch) -> int:
+        return batch.obs.shape[1]
+
+    @classmethod
+    def bytes_needed(cls, batch: Batch, capacity: int, memory_width: int) -> int:
         edges = min(capacity, capacity // batch.max_steps + batch.size)
-        return (capacity + batch.size) * _record_type(batch).itemsize + edges * (seen + 8)
+        return (capacity + batch.size + edges) * _record_type(batch, cls.kept_width(batch), memory_width).itemsize
 
     @property
     def rows_in_use(self) -> dict[str, int]:
-        rows = dict.fromkeys(("obs", "legal", "action", "reward", "link"), self.size())
-        return rows | {"edge_obs": self.edges_made, "edge_legal": self.edges_made, "free_edges": self.edges_free}
+        rows = dict.fromkeys(("obs", "legal", "memory", "action", "reward", "link"), self.size())
+        edges = dict.fromkeys(("edge_obs", "edge_legal", "edge_memory"), self.edges_made)
+        return rows | edges | {"free_edges": self.edges_free}
 
     def size(self) -> int:
         return self.added if self.added < self.capacity else self.capacity
@@ -105,20 +112,36 @@ class Ring:
             self._free_edge(row)
         if self.cursor[env] >= 0 and self.cursor[env] > self.added - self.capacity:
             previous = self.cursor[env] % self.capacity
-            self._free_edge(previous)
-            self.link[previous] = row
-        copy(self.obs[row], self.open_obs[env])
+            if self.link[previous] != TERMINATED:
+                self._free_edge(previous)
+                self.link[previous] = row
+        self._keep_row(row, env)
+        copy(self.memory[row], self.recall.before[env])
         copy(self.legal[row], self.open_legal[env])
         copy(self.action[row], self.open_action[env])
-        self.reward[row], self.link[row] = batch.reward[env], TERMINATED
-        if not batch.terminated[env]:
+        self.reward[row], self.link[row] = batch.taught_reward(env), TERMINATED
+        if not (batch.terminated[env] | batch.life_lost[env]):
             edge = self._take_edge()
-            copy(self.edge_obs[edge], batch.final_obs[env] if batch.truncated[env] else batch.obs[env])
+            self._keep_edge(edge, row, batch.final_obs[env] if batch.truncated[env] else batch.obs[env])
+            copy(self.edge_memory[edge], self.recall.after[env])
             copy(self.edge_legal[edge], batch.final_legal[env] if batch.truncated[env] else batch.legal[env])
             self.link[row] = -2 - edge
         self.cursor[env] = self.added
         self.added += 1
         return row
+
+    def _keep_row(self, row: int, env: int) -> None:
+        copy(self.obs[row], self.open_obs[env])
+
+    def _keep_edge(self, edge: int, row: int, obs: Array) -> None:
+        copy(self.edge_obs[edge], obs)
+
+    def is_whole(self, row: int) -> bool:
+        """Whether all of the row's observation is still there."""
+        return True
+
+    def memory_at(self, link: int) -> Array:
+        return self.memory[link] if link >= 0 else self.edge_memory[-2 - link]
 
     def seen_at(self, link: int) -> tuple[Array, Array]:
         """The observation and the mask that a link other than `TERMINATED` leads to."""

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rlrun.contract import Batch, Encoder
-from rlrun.jit import Array, Random, Saved, compiled, copy, kernel, zeros
+from rlrun.contract.memory import History, Memory
+from rlrun.jit import Array, Random, Saved, compiled, copy, fill, kernel, zeros
 from rlrun.jit.product import padded_rows
 from rlrun.replay.ring import TERMINATED, Ring
 
@@ -18,6 +19,7 @@ class RolloutPlan:
     epochs: int
     gamma: float
     lam: float
+    sequence: int = 1
 
 
 @compiled
@@ -26,8 +28,10 @@ class Minibatch:
     obs: Array
     legal: Array
     action: Array
+    history: History
 
-    def __init__(self, batch: Batch, encoder: Encoder, size: int) -> None:
+    def __init__(self, batch: Batch, encoder: Encoder, size: int, history: History) -> None:
+        self.history = history
         self.rows, self.obs = zeros(size, np.int64), padded_rows(size, encoder.width)
         self.legal, self.action = (zeros((size, like.shape[1]), like.dtype) for like in (batch.legal, batch.action))
 
@@ -54,16 +58,25 @@ class Rollout:
     open_log_prob: Saved[Array]
     log_prob: Saved[Array]
 
-    def __init__(self, batch: Batch, encoder: Encoder, reward_scale: Array, plan: RolloutPlan, seed: int) -> None:
+    def __init__(
+        self,
+        batch: Batch,
+        encoder: Encoder,
+        reward_scale: Array,
+        plan: RolloutPlan,
+        seed: int,
+        memory: Memory | None = None,
+    ) -> None:
         rows = plan.size + batch.size
-        self.ring, self.encoder, self.reward_scale = Ring(batch, rows), encoder, reward_scale
-        self.plan, self.random, self.drawn = plan, Random(seed), Minibatch(batch, encoder, plan.batch_size)
+        self.ring, self.encoder, self.reward_scale = Ring(batch, rows, memory), encoder, reward_scale
+        history = History(plan.batch_size, self.ring.recall.width, plan.sequence)
+        self.plan, self.random, self.drawn = plan, Random(seed), Minibatch(batch, encoder, plan.batch_size, history)
         self.values, self.returns, self.order = zeros(2 * rows), zeros(rows), zeros(rows, np.int64)
         self.open_log_prob, self.log_prob, self.epoch, self.position = zeros(batch.size), zeros(rows), 0, 0
 
     @staticmethod
-    def bytes_needed(batch: Batch, size: int) -> int:
-        return Ring.bytes_needed(batch, size + batch.size) + 24 * (size + batch.size)
+    def bytes_needed(batch: Batch, size: int, memory_width: int) -> int:
+        return Ring.bytes_needed(batch, size + batch.size, memory_width) + 40 * (size + batch.size)
 
     @kernel
     def note_outcomes(self) -> None:
@@ -87,7 +100,9 @@ class Rollout:
         count = min(self.plan.batch_size, self.states() - first)
         for i in range(count):
             state = first + i
-            self._load(i, state if state < self.ring.added else -2 - (state - self.ring.added))
+            link = state if state < self.ring.added else -2 - (state - self.ring.added)
+            self._load(i, link)
+            self._recall(i, link, False)
         return count
 
     def _load(self, i: int, link: int) -> None:
@@ -95,6 +110,18 @@ class Rollout:
         self.encoder.encode(obs, self.drawn.obs[i])
         copy(self.drawn.legal[i], legal)
         copy(self.drawn.action[i], self.ring.action[max(link, 0)])
+
+    def _recall(self, i: int, link: int, in_sequence: bool) -> None:
+        pass
+
+    def _shuffle(self, order: Array) -> None:
+        for item in range(len(order)):
+            other = self.random.below(item + 1)
+            order[item] = order[other]
+            order[other] = item
+
+    def _reorder(self) -> None:
+        self._shuffle(self.order[: self.ring.added])
 
     @kernel
     def estimate_returns(self) -> None:
@@ -116,14 +143,12 @@ class Rollout:
         """Put the next minibatch into `drawn`, and return its size. The last of an epoch may be short."""
         size = self.ring.added
         if self.position == 0:
-            for row in range(size):
-                other = self.random.below(row + 1)
-                self.order[row] = self.order[other]
-                self.order[other] = row
+            self._reorder()
         count = min(self.plan.batch_size, size - self.position)
         for i in range(count):
             self.drawn.rows[i] = row = self.order[self.position + i]
             self._load(i, row)
+            self._recall(i, row, i > 0)
         self.position += count
         if self.position == size:
             self.epoch, self.position = self.epoch + 1, 0
@@ -131,3 +156,39 @@ class Rollout:
             self.epoch = 0
             self.ring.clear()
         return count
+
+
+@compiled
+class SequenceRollout(Rollout):
+    """For a network with memory. Episodes are laid end to end on a tape, which is cut into sequences to be shuffled.
+
+    Each sequence, and each episode within one, starts from the memory that the policy had there.
+    """
+
+    tape: Array
+    pieces: Array
+    taped: Array
+
+    def __init__(
+        self, batch: Batch, encoder: Encoder, reward_scale: Array, plan: RolloutPlan, seed: int, memory: Memory
+    ) -> None:
+        super().__init__(batch, encoder, reward_scale, plan, seed, memory)
+        self.tape, self.pieces, self.taped = (zeros(len(self.order), kind) for kind in (np.int64, np.int64, bool))
+
+    def _recall(self, i: int, link: int, in_sequence: bool) -> None:
+        copy(self.drawn.history.before[i], self.ring.memory_at(link))
+        self.drawn.history.continues[i] = in_sequence and self.ring.link[self.drawn.rows[i - 1]] == link
+
+    def _reorder(self) -> None:
+        size, length, count = self.ring.added, self.plan.sequence, 0
+        fill(self.taped, False)
+        for first in range(size):
+            row = first
+            while row >= 0 and not self.taped[row]:
+                self.tape[count], self.taped[row] = row, True
+                row, count = self.ring.link[row], count + 1
+        pieces = self.pieces[: size // length]
+        self._shuffle(pieces)
+        copy(self.order, self.tape[:size])
+        for i in range(len(pieces)):
+            copy(self.order[i * length :], self.tape[pieces[i] * length :][:length])

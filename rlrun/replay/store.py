@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from rlrun.contract import Batch, Encoder
+from rlrun.contract.memory import History
 from rlrun.jit import Array, compiled, copy, kernel, zeros
 from rlrun.jit.arrays import prefetch
 from rlrun.jit.product import padded_rows
@@ -15,35 +16,50 @@ from rlrun.settings import setting
 
 
 @compiled
-class Sample:
-    """A minibatch. Its target is `reward + discount * value(next_obs)`, and its observations are encoded."""
+class Picks:
+    """What a sampler chose."""
 
     rows: Array
     weight: Array
+    error: Array  # The learner writes how wrong it was about each row.
+
+    def __init__(self, size: int) -> None:
+        self.rows, self.weight, self.error = zeros(size, np.int64), zeros(size), zeros(size)
+
+
+@compiled
+class Sample(Picks):
+    """A minibatch. A row's target is `reward + discount * value(next_obs[next_rows])`. Observations are encoded."""
+
     obs: Array
     legal: Array
     action: Array
     reward: Array
     discount: Array
+    next_rows: Array
     next_obs: Array
     next_legal: Array
-    error: Array  # The learner writes how wrong it was about each row.
+    history: History
 
-    def __init__(self, batch: Batch, encoder: Encoder, size: int) -> None:
-        self.rows, self.action = zeros(size, np.int64), zeros((size, batch.action.shape[1]), batch.action.dtype)
-        self.weight, self.reward, self.discount, self.error = (zeros(size) for _ in range(4))
-        self.obs, self.next_obs = (padded_rows(size, encoder.width) for _ in range(2))
-        self.legal, self.next_legal = (zeros((size, batch.legal.shape[1]), bool) for _ in range(2))
-        self.weight[:] = 1
+    def __init__(self, batch: Batch, encoder: Encoder, size: int, history: History | None = None) -> None:
+        """With a `history`, the rows are sequences, which hold their own next states."""
+        super().__init__(size)
+        self.action = zeros((size, batch.action.shape[1]), batch.action.dtype)
+        self.reward, self.discount, self.next_rows = zeros(size), zeros(size), np.arange(size)
+        self.obs, self.legal = padded_rows(size, encoder.width), zeros((size, batch.legal.shape[1]), bool)
+        self.next_obs, self.next_legal = (
+            each if history else zeros(each.shape, each.dtype) for each in (self.obs, self.legal)
+        )
+        self.history = history or History(size, 0)
 
 
 class Sampler(Protocol):
     def admit(self, row: int) -> None: ...
 
-    def draw(self, sample: Sample, filled: int, step: int) -> None:
-        """Choose `sample.rows`, and their weights if those are not 1."""
+    def draw(self, picks: Picks, filled: int, step: int) -> None:
+        """Choose the rows and their weights."""
 
-    def reprioritize(self, sample: Sample) -> None: ...
+    def reprioritize(self, picks: Picks) -> None: ...
 
 
 @dataclass
@@ -53,20 +69,42 @@ class StoreSettings(ABC):
     @abstractmethod
     def sampler(self, batch_size: int, seed: int, horizon: int) -> Sampler: ...
 
-    def bytes_needed(self, batch: Batch) -> int:
-        return Ring.bytes_needed(batch, self.capacity)
+    def sampler_bytes(self) -> int:
+        return 0
 
 
-@compiled
-class Replay:
+class Store(ABC):
     ring: Ring
     sampler: Sampler
     encoder: Encoder
     drawn: Sample
-    links: Array
     gamma: float
     n_step: int
     reward_scale: Array
+
+    def __init__(
+        self, ring: Ring, sampler: Sampler, encoder: Encoder, gamma: float, n_step: int, reward_scale: Array
+    ) -> None:
+        self.ring, self.sampler, self.encoder = ring, sampler, encoder
+        self.gamma, self.n_step, self.reward_scale = gamma, n_step, reward_scale
+
+    @kernel
+    def note_outcomes(self) -> None:
+        batch = self.ring.batch
+        for env in range(batch.size):
+            if batch.completes[env]:
+                self.sampler.admit(self.ring.close(env))
+
+    @abstractmethod
+    def draw(self) -> None: ...
+
+    @abstractmethod
+    def reprioritize(self) -> None: ...
+
+
+@compiled
+class Replay(Store):
+    links: Array
 
     def __init__(
         self,
@@ -78,16 +116,8 @@ class Replay:
         n_step: int,
         reward_scale: Array | None = None,
     ) -> None:
-        self.ring, self.sampler, self.encoder, self.gamma, self.n_step = ring, sampler, encoder, gamma, n_step
-        self.reward_scale = np.ones(1) if reward_scale is None else reward_scale
+        super().__init__(ring, sampler, encoder, gamma, n_step, np.ones(1) if reward_scale is None else reward_scale)
         self.drawn, self.links = Sample(ring.batch, encoder, batch_size), zeros(batch_size, np.int64)
-
-    @kernel
-    def note_outcomes(self) -> None:
-        batch = self.ring.batch
-        for env in range(batch.size):
-            if batch.completes[env]:
-                self.sampler.admit(self.ring.close(env))
 
     @kernel
     def draw(self) -> None:
@@ -113,7 +143,9 @@ class Replay:
         for i in range(len(sample.rows)):
             row, link = sample.rows[i], self.links[i]
             sample.reward[i] *= self.reward_scale[0]
-            self.encoder.encode(ring.obs[row], sample.obs[i])
+            if not ring.is_whole(row):
+                sample.weight[i] = 0
+            self.encoder.encode(ring.seen_at(row)[0], sample.obs[i])
             copy(sample.legal[i], ring.legal[row])
             copy(sample.action[i], ring.action[row])
             if link == TERMINATED:  # Any state will do, as its value is multiplied by 0.

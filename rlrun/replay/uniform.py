@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
 from rlrun.jit import Random, compiled
-from rlrun.replay.store import Sample, StoreSettings
+from rlrun.replay.store import Picks, StoreSettings
 
 
 @dataclass
@@ -20,9 +20,9 @@ class Uniform:
     def admit(self, row: int) -> None:
         pass
 
-    def draw(self, sample: Sample, filled: int, step: int) -> None:
-        for i in range(len(sample.rows)):
-            sample.rows[i] = self.random.below(filled)
+    def draw(self, picks: Picks, filled: int, step: int) -> None:
+        for i in range(len(picks.rows)):
+            picks.rows[i], picks.weight[i] = self.random.below(filled), 1
 
-    def reprioritize(self, sample: Sample) -> None:
+    def reprioritize(self, picks: Picks) -> None:
         pass

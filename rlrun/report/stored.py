@@ -19,9 +19,17 @@ from rlrun.runs import directory
 from rlrun.runs.tables import read_columns
 
 NEUTRAL = {"seed", "output", "threads", "tuned", "experiment", "variant", "trial", "record", "checkpoint"}
+NEUTRAL |= {"env.workers", "env.timeout", "env.max_faults"}
 """Keys and sections that change no score, or whose effect shows in other keys."""
-ADDED = {"trainer": "sync", "eval.env": None}, {"net.precision": "float32"}
-"""What older runs had, without saying so: all of them, and those with a network."""
+_PLAIN = {"skip": 1, "max_pool": False, "crop": None, "resize": None, "grey": False, "stack": 1, "scale": None}
+ADDED: list[tuple[str, tuple[str, ...], Values]] = [
+    ("env", (), {"trainer": "sync", "eval.env": None, "pipeline": "plain", "pipeline.clip_reward": False}),
+    ("env", (), {f"pipeline.{name}": value for name, value in _PLAIN.items()}),
+    ("env", ("gym",), {"env.wrappers": []}),
+    ("net", (), {"net.precision": "float32", "net.memory": "none", "net.memory_size": 64, "net.sequence": 16}),
+    ("algo", ("dqn", "qrdqn"), {"algo.burn_in": 8}),
+]
+"""What older runs had without saying so, if they had this group and, where some are named, one of these options."""
 DAMAGE = KeyError, TypeError, ValueError, OverflowError, OSError, pa.ArrowException
 EVALUATION = "eval"
 """The column of a run's mean return in evaluations."""
@@ -160,11 +168,15 @@ def _stored(path: Path, tree: dict[str, Any], manifest: dict[str, Any], tables: 
     )
 
 
+def is_neutral(key: str) -> bool:
+    return key in NEUTRAL or key.partition(".")[0] in NEUTRAL
+
+
 def _settings(config: Values, manifest: dict[str, Any]) -> Values:
-    settings = {key: value for key, value in config.items() if key.partition(".")[0] not in NEUTRAL}
-    settings = settings | {
-        key: value for key, value in (ADDED[0] | ADDED[1] if "net" in config else ADDED[0]).items() if key not in config
-    }
+    settings = {key: value for key, value in config.items() if not is_neutral(key)}
+    for group, options, added in ADDED:
+        if group in config and (config[group] in options or not options):
+            settings |= {key: value for key, value in added.items() if key not in config}
     if settings.get("stop.score") is None:
         settings = {
             key: value for key, value in settings.items() if key not in ("eval.every", "eval.periodic_episodes")

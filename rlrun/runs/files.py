@@ -13,7 +13,7 @@ LOCK, STAGING = ".lock", ".staging"
 
 
 @contextlib.contextmanager
-def whole_file(root: Path, name: str) -> Iterator[BinaryIO]:
+def whole_file(root: Path, name: str, keep_staging: bool = True) -> Iterator[BinaryIO]:
     """Write `root/name`. It is staged elsewhere, since readers of a table take every file in its folder."""
     target, staged = root / name, root / STAGING / name.replace("/", "-")
     staged.parent.mkdir(exist_ok=True)
@@ -26,6 +26,9 @@ def whole_file(root: Path, name: str) -> Iterator[BinaryIO]:
         staged.replace(target)
     finally:
         staged.unlink(missing_ok=True)
+        if not keep_staging:
+            with contextlib.suppress(OSError):
+                staged.parent.rmdir()
     if os.name == "posix":  # Otherwise a power cut could keep a later rename and lose this one.
         folder = os.open(target.parent, os.O_RDONLY)
         try:

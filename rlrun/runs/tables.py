@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,8 +16,6 @@ from rlrun.runs.files import whole_file
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from rlrun.contract import Spaces
 
 Array = NDArray[Any]
 TABLES = "metrics", "episodes", "evals", "trajectories"
@@ -49,17 +47,6 @@ def _spread(present: Array) -> pa.Array:
     return pa.Array.from_buffers(pa.int64(), len(present), [_validity(present), pa.py_buffer(np.cumsum(present) - 1)])
 
 
-def trajectory_columns(rows: Mapping[str, Array], spaces: "Spaces") -> dict[str, Array | pa.Array]:
-    """A discrete observation or action is a number, and any other is a flat list."""
-    columns: dict[str, Array | pa.Array] = dict(rows)
-    for name, space in ("obs", spaces.obs), ("action", spaces.action), ("final_obs", spaces.obs):
-        columns[name] = rows[name].reshape((-1, space.size) if space.shape else -1)
-    columns["final_obs"] = column(columns["final_obs"], rows["terminated"] | rows["truncated"])
-    if not spaces.masked:
-        del columns["legal"]
-    return columns
-
-
 class TableWriter:
     def __init__(self, root: Path, name: str, run_id: str, parts: int) -> None:
         """Go on after the first `parts` parts. Later ones were written after the checkpoint, and are removed."""
@@ -89,9 +76,26 @@ class TableWriter:
         if count == 0 and self.parts:
             return
         columns = {name: column(values) if isinstance(values, np.ndarray) else values for name, values in rows.items()}
+        self._write_part(self.parts, columns, count)
+        self.parts += 1
+
+    def set_columns(self, prefix: str, names: list[str]) -> None:
+        """Rewrite the parts so that these are the columns with that prefix. A new one is NaN in the rows so far."""
+        self.flush()
+        for number in reversed(range(self.parts)):
+            path = self.root / self.name / part_name(number)
+            if [name for name in pq.read_schema(path).names if name.startswith(prefix)] != names:
+                old = _read_part(path)
+                columns = {name: old[name] for name in old.column_names if not name.startswith((prefix, "run_id"))}
+                columns |= {
+                    name: old[name] if name in old.column_names else column(np.full(len(old), np.nan)) for name in names
+                }
+                self._write_part(number, columns, len(old))
+
+    def _write_part(self, number: int, columns: Mapping[str, Any], count: int) -> None:
         table = pa.Table.from_arrays([*columns.values(), self._run_ids(count)], [*columns, "run_id"])
         counters = [field.name for field in table.schema if field.type == pa.int64()]
-        with whole_file(self.root, f"{self.name}/{part_name(self.parts)}") as file:
+        with whole_file(self.root, f"{self.name}/{part_name(number)}") as file:
             pq.write_table(
                 table,
                 file,
@@ -102,7 +106,6 @@ class TableWriter:
                 write_page_checksum=True,
                 store_schema=False,  # So that run_id reads as plain text.
             )
-        self.parts += 1
 
     def _run_ids(self, count: int) -> pa.Array:
         text = self.run_id.encode()
@@ -126,18 +129,25 @@ def column_names(root: Path, name: str) -> list[str]:
     return []
 
 
-def read_columns(root: Path, name: str, wanted: list[str]) -> dict[str, Array]:
-    """Those of the wanted columns that the table has, if it has rows. For many small tables this is far quicker."""
+def read_parts(root: Path, name: str, wanted: list[str] | None = None) -> Iterator[pa.Table]:
     parts = sorted((root / name).glob("part-*.parquet"))
     if [part.name for part in parts] != list(map(part_name, range(len(parts) or 1))):
         raise BadInput(f"{root / name} lacks a part.")
+    return (_read_part(part, wanted) for part in parts[1:] or parts)
+
+
+def _read_part(part: Path, wanted: list[str] | None = None) -> pa.Table:
+    try:
+        file = pq.ParquetFile(pa.BufferReader(part.read_bytes()), page_checksum_verification=True)
+        return file.read(wanted, use_threads=False)
+    except (OSError, pa.ArrowException) as error:
+        raise BadInput(f"{part} is damaged ({first_line(error)}).") from None
+
+
+def read_columns(root: Path, name: str, wanted: list[str]) -> dict[str, Array]:
+    """Those of the wanted columns that the table has, if it has rows. For many small tables this is far quicker."""
     chunks: dict[str, list[Array]] = defaultdict(list)
-    for part in parts[1:] or parts:
-        try:
-            file = pq.ParquetFile(pa.BufferReader(part.read_bytes()), page_checksum_verification=True)
-            table = file.read(list(dict.fromkeys(wanted)), use_threads=False)
-        except (OSError, pa.ArrowException) as error:
-            raise BadInput(f"{part} is damaged ({first_line(error)}).") from None
+    for table in read_parts(root, name, list(dict.fromkeys(wanted))):
         for key, values in zip(table.column_names, table.columns, strict=True):
             chunks[key] += map(_to_numpy, values.chunks if len(table) else [])
     return {key: np.concatenate(arrays) for key, arrays in chunks.items() if arrays}

@@ -1,18 +1,22 @@
 """The ways from a raw observation to a network's input."""
 
 import math
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rlrun.contract import Batch, Encoder, Space
+from rlrun.contract import Batch, Encoder, Space, Spaces
+from rlrun.contract.images import Image
+from rlrun.contract.spaces import Field, Keys
 from rlrun.jit import Array, Saved, compiled, copy, f32, fill, kernel, zeros
 from rlrun.jit.maths import clip
 from rlrun.settings import setting
 
 MOST_DEVIATIONS = 10.0
 LEAST_VARIANCE = 1e-12
+LARGEST_BOUND = 2**16
+"""A larger bound on a picture stands for none."""
 
 
 @dataclass
@@ -21,16 +25,60 @@ class NormalizeSettings:
     reward: bool = setting(False, "Scale rewards so that discounted returns are of size 1.")
 
 
-def encoder_for(space: Space, normalize: NormalizeSettings) -> Encoder:
-    if space.kind in ("discrete", "multi-discrete"):
-        return OneHot(space)
-    return Standardized(space.size) if normalize.obs and space.kind == "continuous" else Plain(space.size)
+def images_of(spaces: Spaces) -> dict[Keys, Image]:
+    """The pictures of an observation, as they lie at the start of a convolutional network's inputs."""
+    images, offset = {}, 0
+    for field in spaces.frame.fields:
+        if image := Image.of(field.space):
+            images[field.keys] = replace(image, planes=image.planes * spaces.frames, offset=offset)
+            offset += images[field.keys].size
+    return images
+
+
+def encoder_for(spaces: Spaces, normalize: bool, scale: float | None, images: Collection[Keys]) -> Encoder:
+    """`scale` multiplies all continuous values. Without it, pictures are scaled by their bounds."""
+
+    def single(field: Field) -> Encoder:
+        space = field.space
+        if space.kind in ("discrete", "multi-discrete"):
+            return OneHot(space)
+        if space.kind == "continuous" and (scale or field.keys in images):
+            reach = max(abs(float(space.low.min())), abs(float(space.high.max())))
+            return Scaled(space.size, np.float32(scale or (1 / reach if 0 < reach < LARGEST_BOUND else 1)))
+        return Standardized(space.size) if normalize and space.kind == "continuous" else Plain(space.size)
+
+    if isinstance(spaces.obs, Space):
+        return single(spaces.obs.fields[0])
+    return Joined({field: single(field) for field in sorted(spaces.obs.fields, key=lambda f: f.keys not in images)})
+
+
+class Fixed:
+    """Learns nothing from what it is shown."""
+
+    drifts = False
+
+    def learn(self, obs: Array) -> None:
+        pass
+
+    def rescale(self) -> None:
+        pass
 
 
 @compiled
 @dataclass
-class Plain:
-    drifts: ClassVar[bool] = False
+class Scaled(Fixed):
+    width: int
+    factor: Saved[np.float32]
+
+    def encode(self, obs: Array, inputs: Array) -> None:
+        factor = f32(self.factor)
+        for i in range(len(obs)):
+            inputs[i] = f32(obs[i]) * factor
+
+
+@compiled
+@dataclass
+class Plain(Fixed):
     width: int
 
     def encode(self, obs: Array, inputs: Array) -> None:
@@ -38,8 +86,7 @@ class Plain:
 
 
 @compiled
-class OneHot:
-    drifts: ClassVar[bool] = False
+class OneHot(Fixed):
     width: int
     offsets: Array
 
@@ -56,7 +103,7 @@ class OneHot:
 class Standardized:
     """Running means and deviations, by Welford's method."""
 
-    drifts: ClassVar[bool] = True
+    drifts = True
     width: int
     count: Saved[int]
     mean: Saved[Array]
@@ -86,12 +133,61 @@ class Standardized:
 
 
 @compiled
+class Piece:
+    """An encoder for one array among an observation's bytes."""
+
+    encoder: Encoder
+    like: Array
+    start: int
+    end: int
+    first_input: int
+
+    def __init__(self, field: Field, encoder: Encoder, first_input: int) -> None:
+        self.encoder, self.like, self.first_input = encoder, zeros(0, field.space.dtype), first_input
+        self.start, self.end = field.offset, field.offset + field.space.nbytes
+
+    def encode(self, obs: Array, inputs: Array) -> None:
+        own = inputs[self.first_input :][: self.encoder.width]
+        self.encoder.encode(obs[self.start : self.end].view(self.like.dtype), own)
+
+    def learn(self, obs: Array) -> None:
+        self.encoder.learn(obs[self.start : self.end].view(self.like.dtype))
+
+    def rescale(self) -> None:
+        self.encoder.rescale()
+
+
+@compiled
+class Joined:
+    width: int
+    pieces: tuple[Piece, ...]
+
+    def __init__(self, encoders: dict[Field, Encoder]) -> None:
+        *starts, self.width = np.cumsum([0, *(encoder.width for encoder in encoders.values())]).tolist()
+        self.pieces = tuple(map(Piece, encoders, encoders.values(), starts))
+        self.drifts = any(encoder.drifts for encoder in encoders.values())
+
+    @kernel
+    def encode(self, obs: Array, inputs: Array) -> None:
+        for index in range(len(self.pieces)):
+            self.pieces[index].encode(obs, inputs)
+
+    def learn(self, obs: Array) -> None:
+        for index in range(len(self.pieces)):
+            self.pieces[index].learn(obs)
+
+    def rescale(self) -> None:
+        for index in range(len(self.pieces)):
+            self.pieces[index].rescale()
+
+
+@compiled
 @dataclass
 class ObservationStatistics:
     """The stage that shows an encoder each observation that is acted on in training. Evaluation goes without it."""
 
     batch: Batch
-    encoder: Standardized
+    encoder: Encoder
 
     @kernel
     def before_step(self) -> None:

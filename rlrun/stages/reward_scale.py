@@ -35,7 +35,7 @@ class RewardScale:
     def after_step(self) -> bool:
         for env in range(self.batch.size):
             if self.batch.completes[env]:
-                self.sums[env] = self.gamma * self.sums[env] + self.batch.reward[env]
+                self.sums[env] = self.gamma * self.sums[env] + self.batch.taught_reward(env)
                 self.squares += self.sums[env] * self.sums[env]
                 self.count += 1
         if self.squares > 0:

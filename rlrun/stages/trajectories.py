@@ -10,7 +10,7 @@ BUFFER_BYTES = 2**23
 
 def row_bytes(spaces: Spaces) -> int:
     """Of a transition, uncompressed."""
-    return spaces.obs.low.nbytes + spaces.mask_width + 8 * spaces.action.size + 42
+    return spaces.obs.nbytes + spaces.mask_width + 8 * spaces.action.size + 42
 
 
 @compiled
@@ -19,6 +19,7 @@ class TrajectoryLog:
     every: int  # Episodes whose number is a multiple of this are recorded.
     recording: Saved[Array]
     limit: int
+    steps_before: int
 
     count: int
     step: Array
@@ -36,7 +37,8 @@ class TrajectoryLog:
 
     def __init__(self, batch: Batch, every: int) -> None:
         self.batch, self.every, self.recording = batch, every, zeros(batch.size, bool)
-        self.count, self.endings, self.limit = 0, 0, 1 + BUFFER_BYTES // row_bytes(batch.spaces)
+        self.count = self.endings = self.steps_before = 0
+        self.limit = 1 + BUFFER_BYTES // row_bytes(batch.spaces)
         rows = self.limit + batch.size
         self.step, self.env, self.episode, self.t = (zeros(rows, np.int64) for _ in range(4))
         self.obs, self.final_obs, self.legal, self.action = (
@@ -46,14 +48,12 @@ class TrajectoryLog:
 
     @kernel
     def before_step(self) -> None:
-        batch, row, step = self.batch, self.count, self.batch.steps
+        batch, row, self.steps_before = self.batch, self.count, self.batch.steps
         for env in range(batch.size):
-            step += batch.asks[env]
             if batch.t[env] == 0:
                 self.recording[env] = batch.episode[env] % self.every == 0
             if batch.asks[env] and self.recording[env]:
-                self.step[row], self.env[row] = step, batch.first_env + env
-                self.episode[row], self.t[row] = batch.episode[env], batch.t[env]
+                self.env[row], self.episode[row], self.t[row] = batch.first_env + env, batch.episode[env], batch.t[env]
                 copy(self.obs[row], batch.obs[env])
                 copy(self.legal[row], batch.legal[env])
                 copy(self.action[row], batch.action[env])
@@ -61,10 +61,15 @@ class TrajectoryLog:
 
     @kernel
     def after_step(self) -> bool:
-        batch, row = self.batch, self.count
+        batch, row, step, lost = self.batch, self.count, self.steps_before, 0
         for env in range(batch.size):
-            if batch.completes[env] and self.recording[env]:
-                self.reward[row] = batch.reward[env]
+            step += batch.completes[env]
+            if not batch.completes[env]:
+                lost += self.recording[env] & batch.is_broken(env)
+            elif self.recording[env]:
+                if lost:
+                    self._move(row, row + lost)
+                self.step[row], self.reward[row] = step, batch.reward[env]
                 self.terminated[row], self.truncated[row] = batch.terminated[env], batch.truncated[env]
                 if batch.ends(env):
                     copy(self.final_obs[self.endings], batch.final_obs[env])
@@ -72,6 +77,12 @@ class TrajectoryLog:
                 row += 1
         self.count = row
         return row >= self.limit
+
+    def _move(self, row: int, source: int) -> None:
+        self.env[row], self.episode[row], self.t[row] = self.env[source], self.episode[source], self.t[source]
+        copy(self.obs[row], self.obs[source])
+        copy(self.legal[row], self.legal[source])
+        copy(self.action[row], self.action[source])
 
     def drain(self) -> dict[str, Array]:
         """Views, which the next step overwrites."""

@@ -113,6 +113,11 @@ def check_jobs(root: Path, origin: Path, jobs: list[Job]) -> Workload:
 
 
 def _possible_paths(config: Config) -> Iterator[str]:
-    for reference in config.run.task, getattr(config.algo, "function", ""), *config.run.listeners:
+    for reference in (
+        config.run.task,
+        getattr(config.algo, "function", ""),
+        *config.run.listeners,
+        *config.env.references(),
+    ):
         yield reference.rpartition(":")[0]
     yield from (value for value in config.env.params.values() if isinstance(value, str))

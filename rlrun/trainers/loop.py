@@ -56,10 +56,10 @@ def advance(pool: Pool, stages: Stages, agent: Agent, until: int, alarm: Alarm) 
         agent.act()
         stages.before_step()
         pool.step()
-        if batch.faults:
+        if batch.flaws:
             break
         agent.observe()
-        if stages.after_step():
+        if stages.after_step() or batch.faults:
             break
     return True
 
@@ -72,8 +72,9 @@ def diverged(step: int) -> RunFailed:
 
 
 def run_slice(pool: Pool, stages: Stages, agent: Agent, until: int, alarm: Alarm) -> None:
+    """It ends early on a fault, and the pool must be mended before the next."""
     loop: Callable[..., bool] = compiled_advance if is_part(pool) and is_part(agent) else advance
-    if not (pool.batch.faults or loop(pool, stages, agent, until, alarm)):
+    if not (pool.batch.flaws or loop(pool, stages, agent, until, alarm)):
         raise diverged(pool.batch.steps)
-    if pool.batch.faults:
-        raise RunFailed(pool.batch.describe_fault())
+    if pool.batch.flaws:
+        raise RunFailed(pool.batch.describe_flaw())

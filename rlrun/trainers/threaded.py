@@ -12,7 +12,7 @@ from rlrun.jit.lock import Lock
 from rlrun.jit.system import NAP_MICROSECONDS, load, sleep, store
 from rlrun.jit.team import Team
 from rlrun.replay.ring import Ring
-from rlrun.replay.store import Replay, Sample
+from rlrun.replay.store import Sample, Store
 from rlrun.trainers.loop import Alarm, diverged, run_slice
 from rlrun.trainers.sync import InTurn
 from rlrun.trainers.trainer import Lane, Trainer, TrainerSettings
@@ -36,12 +36,12 @@ class Settings(TrainerSettings):
 class LockedReplay:
     """Stands in for a store that one thread writes while another draws."""
 
-    replay: Replay
+    replay: Store
     ring: Ring
     drawn: Sample
     lock: Lock
 
-    def __init__(self, replay: Replay) -> None:
+    def __init__(self, replay: Store) -> None:
         self.replay, self.ring, self.drawn, self.lock = replay, replay.ring, replay.drawn, Lock()
 
     def note_outcomes(self) -> None:
@@ -108,7 +108,7 @@ class Overlapped(InTurn):
 
     def __init__(self, lanes: list[Lane], team: Team) -> None:
         learner = cast(ReplayLearner, lanes[0].learner)
-        learner.replay = cast(Replay, LockedReplay(learner.replay))
+        learner.replay = cast(Store, LockedReplay(learner.replay))
         super().__init__(lanes, team)
         self.relay = Relay(self.agent, learner.batch, learner.cadence)
         self.thread = ThreadPoolExecutor(1)

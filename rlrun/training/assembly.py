@@ -12,11 +12,11 @@ from rlrun.algos.agent import Agent, LearnerSettings, Need, Supplies, Weights
 from rlrun.config.schema import GROUPS, Config, settings_class
 from rlrun.contract import Batch, Spaces
 from rlrun.envs.pool import OpenedTask
-from rlrun.errors import BadInput, first_line
+from rlrun.errors import BadInput
 from rlrun.jit import Array, derive_seed, load_state, saved_state
 from rlrun.jit.team import Team
 from rlrun.stages import Stage, Stages
-from rlrun.stages.encoders import ObservationStatistics, Standardized, encoder_for
+from rlrun.stages.encoders import ObservationStatistics, encoder_for, images_of
 from rlrun.stages.episodes import EpisodeLog
 from rlrun.stages.reward_scale import RewardScale
 from rlrun.stages.trajectories import TrajectoryLog, row_bytes
@@ -28,8 +28,19 @@ PROCESS_BYTES = 2**28
 
 
 def supplies_for(config: Config, batch: Batch, origin: Path) -> Supplies:
-    encoder = encoder_for(batch.spaces.obs, config.normalize)
-    return Supplies(batch, encoder, np.ones(1), config.net, config.replay, config.run.seed, config.horizon, origin)
+    images = images_of(batch.spaces) if config.net.convolves else {}
+    if config.net.convolves and not images:
+        raise BadInput(
+            f"net={config.names['net']} needs a picture of 2 or 3 axes, and task={config.run.task} shows none. "
+            "Use net=mlp."
+        )
+    encoder = encoder_for(batch.spaces, config.normalize.obs, config.pipeline.scale, images)
+    run = config.net, config.replay, config.run.seed, config.horizon, origin
+    return Supplies(batch, encoder, np.ones(1), *run, images=tuple(images.values()))
+
+
+def first_training_seed(config: Config) -> int:
+    return derive_seed(config.run.seed, "training episodes")
 
 
 def greedy_actor(config: Config, batch: Batch, origin: Path, policy: Weights) -> Agent:
@@ -41,7 +52,7 @@ def greedy_actor(config: Config, batch: Batch, origin: Path, policy: Weights) ->
 
 def open_for_evaluation(config: Config, origin: Path) -> OpenedTask:
     try:
-        return config.eval_pool.open(config.run.task, origin)
+        return config.eval_pool.open(config.run.task, origin, config.pipeline)
     except BadInput as error:
         if config.eval.env is None:
             raise
@@ -53,10 +64,10 @@ class Plan:
 
     def __init__(self, config: Config, origin: Path) -> None:
         self.config, self.origin = config, origin
-        self.task = task = config.env.open(config.run.task, origin)
+        self.task = task = config.env.open(config.run.task, origin, config.pipeline)
         self.eval_task = open_for_evaluation(config, origin) if config.eval.env else task
-        if not self.eval_task.spaces.fits(task.spaces):
-            raise BadInput(f"task={config.run.task} has other spaces with eval.env={config.eval.env}.")
+        if config.eval.env and (changes := self.eval_task.spaces.changes_from(task.spaces, loosely=True)):
+            raise BadInput(f"task={config.run.task} has other spaces with eval.env={config.eval.env}: {changes}.")
         self.input_hashes = config.input_hashes(origin)
         _check_actions(config, task.spaces)
         self.listeners = listeners_of(config, origin)
@@ -75,9 +86,9 @@ class Plan:
         _check_memory(self.needs)
 
     def batch(self, lane: int, lanes: int) -> Batch:
-        task, first_seed = self.task, derive_seed(self.config.run.seed, "training episodes")
-        limits = {"max_steps": task.max_steps, "first_seed": first_seed, "seed_bits": task.seed_bits}
-        return Batch(task.spaces, self.config.env.num_envs, **limits, lane=lane, lanes=lanes)
+        return self.task.batch(
+            self.config.env.num_envs, first_seed=first_training_seed(self.config), lane=lane, lanes=lanes
+        )
 
     @property
     def last_step(self) -> int:
@@ -132,13 +143,11 @@ class Assembly:
         try:
             pool = plan.task.make_pool(batch)
         except Exception as error:
-            raise BadInput(
-                f"env.num_envs={config.env.num_envs} environments could not be made: {first_line(error)}"
-            ) from error
+            raise BadInput(f"env.num_envs={config.env.num_envs} environments could not be made: {error}") from error
         episodes, trajectories, rewards = EpisodeLog(batch), TrajectoryLog(batch, plan.episode_spacing), None
         stages: list[Stage] = [episodes]
         stages += [trajectories] if plan.episode_spacing else []
-        if index == 0 and isinstance(self.encoder, Standardized):
+        if index == 0 and self.encoder.drifts:
             stages.append(ObservationStatistics(batch, self.encoder))
         if index == 0 and config.normalize.reward and isinstance(config.algo, LearnerSettings):
             rewards = RewardScale(batch, config.algo.gamma, plan.supplies.reward_scale)
@@ -159,7 +168,7 @@ class Assembly:
 
     def close(self) -> None:
         self.trainer.close()
-        for lane in self.lanes:
+        for lane in reversed(self.lanes):
             lane.pool.close()
 
 

@@ -10,15 +10,19 @@ from typing import Any
 import numpy as np
 
 from rlrun.algos.agent import Weights
+from rlrun.envs import infos
 from rlrun.errors import BadInput, RunFailed, first_line
 from rlrun.jit import Array, load_state, saved_state
-from rlrun.runs import checkpoints, directory
-from rlrun.runs.tables import TABLES, TableWriter, part_name, trajectory_columns
+from rlrun.runs import checkpoints, directory, trajectories
+from rlrun.runs.tables import TABLES, TableWriter, part_name
 from rlrun.stages import in_step_order
 from rlrun.training import evaluation
 from rlrun.training.assembly import Assembly, in_lane
 
 log = logging.getLogger(__name__)
+
+INFO = "info_"
+MOST_FAULTS_LISTED = 100
 
 
 @dataclass
@@ -35,6 +39,8 @@ class Progress:
     recent_return: float = 0.0
     recent_length: int = 0
     best: dict[str, float] | None = None
+    faults: int = 0
+    info_columns: list[str] = field(default_factory=list)
     parts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(TABLES, 0))
 
 
@@ -68,13 +74,16 @@ class Journal:
         if not self.resumed:
             directory.write_config(self.root, config)
         # A finished run stops saying so before its final evaluation is removed.
-        self.update_manifest(status="running", score=None, error=None)
+        self.update_manifest(status="running", score=None, error=None, fault_count=self.progress.faults)
+        self.manifest["faults"] = self.manifest.get("faults", [])[: self.progress.faults]
         if self.resumed:
             directory.write_config(self.root, config)
         self.tables = {
             name: TableWriter(self.root, name, self.manifest["run_id"], self.progress.parts[name]) for name in TABLES
         }
-        if not self.resumed:
+        if self.resumed:
+            self.tables["metrics"].set_columns(INFO, self.progress.info_columns)
+        else:
             episodes = self._drain_episodes()
             self.tables["metrics"].write(
                 {name: values[:0] for name, values in _as_columns(self._metrics_row()).items()}
@@ -112,14 +121,28 @@ class Journal:
 
     def _write_trajectories(self) -> None:
         rows = in_step_order([lane.trajectories.drain() for lane in self.parts.lanes])
-        self.tables["trajectories"].write(trajectory_columns(rows, self.parts.plan.task.spaces))
+        self.tables["trajectories"].write(trajectories.to_columns(rows, self.parts.plan.task.spaces))
 
     def record_metrics(self) -> dict[str, float]:
-        row, progress = self._metrics_row(), self.progress
+        row, progress = self._metrics_row() | self._info_row(), self.progress
         self.tables["metrics"].append(_as_columns(row))
         progress.measured_at, progress.episodes = self.parts.trainer.steps, int(row["episodes"])
         progress.recent_episodes, progress.recent_return, progress.recent_length = 0, 0.0, 0
         return row
+
+    def _info_row(self) -> dict[str, float]:
+        """Many a key is first seen long after the start, when an episode ends or a goal is reached."""
+        means = infos.means(sums for lane in self.parts.lanes for sums in lane.pool.take_infos())
+        means, known = {INFO + name: mean for name, mean in means.items()}, self.progress.info_columns
+        if new := sorted(means.keys() - known)[: infos.MOST_NAMES - len(known)]:
+            known += new
+            self.tables["metrics"].set_columns(INFO, known)
+        return {name: means.get(name, math.nan) for name in known}
+
+    def record_fault(self, fault: dict[str, Any]) -> None:
+        self.progress.faults += 1
+        listed = [*self.manifest["faults"], fault][:MOST_FAULTS_LISTED]
+        self.update_manifest(fault_count=self.progress.faults, faults=listed)
 
     def _metrics_row(self) -> dict[str, float]:
         progress, count = self.progress, self.progress.recent_episodes or math.nan

@@ -40,6 +40,9 @@ class Listener:
     def on_evaluation(self, step: int, score: float, final: bool) -> bool | None:
         return None
 
+    def on_fault(self, fault: Mapping[str, Any]) -> None:
+        """An entry of the manifest's `faults`."""
+
     def on_checkpoint(self, step: int) -> None:
         pass
 

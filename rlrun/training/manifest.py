@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from rlrun.contract import Spaces
 from rlrun.errors import BadInput
 from rlrun.jit import host
 from rlrun.runs.directory import FORMAT
@@ -25,7 +26,8 @@ def machine() -> dict[str, Any]:
 
 
 def new_manifest(plan: Plan, command: list[str]) -> dict[str, Any]:
-    config = plan.config
+    config, unseeded = plan.config, plan.task.why_unseeded or plan.eval_task.why_unseeded
+    inexact_reason = config.trainer.why_inexact or unseeded
     return {
         "format": FORMAT,
         "run_id": secrets.token_hex(8),
@@ -36,9 +38,11 @@ def new_manifest(plan: Plan, command: list[str]) -> dict[str, Any]:
         "score": None,
         "best": None,
         "longest_episode": 0,
+        "fault_count": 0,
+        "faults": [],
         "fingerprint": None,
-        "exact": config.trainer.why_inexact is None,
-        "inexact_reason": config.trainer.why_inexact,
+        "exact": inexact_reason is None,
+        "inexact_reason": inexact_reason,
         "started": datetime.now(UTC).isoformat(timespec="microseconds"),
         "command": command,
         "explicit": config.explicit,
@@ -55,6 +59,9 @@ def new_manifest(plan: Plan, command: list[str]) -> dict[str, Any]:
             "layer_norm": config.net.layer_norm,
             "normalize_obs": plan.supplies.encoder.drifts,
             "normalize_reward": config.normalize.reward,
+            "convolution": config.net.convolves,
+            "memory": config.net.remembers,
+            "pipeline": config.pipeline.is_on,
             "bfloat16": config.net.precision == "bfloat16",
         },
         **machine(),
@@ -72,11 +79,15 @@ def changed_inputs(manifest: dict[str, Any], hashes: dict[str, str | None]) -> s
     return " and ".join(key for key in then | hashes if then.get(key) != hashes.get(key))
 
 
+def check_spaces(manifest: dict[str, Any], task: str, spaces: Spaces, loosely: bool = False) -> None:
+    if changes := spaces.changes_from(Spaces.from_json(manifest["spaces"]), loosely):
+        raise BadInput(f"The spaces of task={task} have changed since the run began: {changes}.")
+
+
 def check_unchanged(manifest: dict[str, Any], plan: Plan) -> None:
+    check_spaces(manifest, plan.config.run.task, plan.task.spaces)
     if keys := changed_inputs(manifest, {"task": plan.task.source_hash, **plan.input_hashes}):
         raise BadInput(f"The files behind {keys} have changed since the run began. Restore them, or start a new run.")
-    if plan.task.spaces.digest() != manifest["spec_hash"]:
-        raise BadInput(f"The spaces of task={plan.config.run.task} have changed since the run began. Start a new run.")
 
 
 def changed_machine(manifest: dict[str, Any]) -> str | None:

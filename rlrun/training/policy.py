@@ -1,7 +1,10 @@
 """A stored policy, for use from Python."""
 
-from collections.abc import Callable
+import contextlib
+import warnings
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,35 +12,61 @@ from numpy.typing import ArrayLike
 from rlrun.algos.agent import Weights
 from rlrun.config.schema import Config
 from rlrun.contract import Batch, Spaces
+from rlrun.contract.memory import Memory
+from rlrun.contract.spaces import Field
 from rlrun.jit import Array
 from rlrun.training.assembly import greedy_actor
 
-ROWS = 256
+MOST_ROWS, MOST_VALUES = 256, 2**19
+"""That go through the network at once."""
 
 
-def _stacked(rows: ArrayLike) -> Array:
+def _stacked(rows: Any) -> Array:
     """A column of a table is a vector of arrays."""
     array = np.asarray(rows)
     return np.stack(list(array)) if array.dtype == object and array.ndim == 1 and len(array) else array
 
 
+def _picked(obs: Any, field: Field) -> Any:
+    """From a structure of arrays, or from a column of structures. A table's tuples have the keys "0", "1" and so on."""
+    if field.keys and not isinstance(obs, Mapping | tuple):
+        return [_picked(tuple(row) if isinstance(row, list) else row, field) for row in obs]
+    for key in field.keys:
+        obs = obs[str(key) if isinstance(obs, Mapping) and key not in obs else key]
+    return obs
+
+
 class Policy:
-    """Takes raw observations, as the task gives them, in a batch of any size."""
+    """Takes raw observations, as the task and its pipeline give them, in a batch of any size."""
 
     def __init__(self, config: Config, spaces: Spaces, origin: Path, weights: Weights) -> None:
         self.spaces, self._algorithm = spaces, config.names["algo"]
         # A mask is honoured even if the task had none.
-        self._batch = Batch(Spaces(spaces.obs, spaces.action, masked=len(spaces.action.counts) > 0), ROWS)
+        masked = Spaces(spaces.obs, spaces.action, len(spaces.action.counts) > 0, spaces.frames)
+        self._batch = Batch(masked, max(1, min(MOST_ROWS, MOST_VALUES // spaces.obs.size)))
         self._actor = greedy_actor(config, self._batch, origin, weights)
+        self._memory = self._actor.remembers() or Memory(self._batch)
         self._reward_scale = weights.get("reward_scale", np.ones(1)).item()
+        self._batch.t[:] = self.memory_size > 0  # Or it would take each row for an episode's first, and forget.
 
-    def act(self, obs: ArrayLike, legal: ArrayLike | None = None) -> Array:
+    @property
+    def memory_size(self) -> int:
+        return self._memory.width
+
+    def act(self, obs: Any, legal: ArrayLike | None = None) -> Array:
         """Greedy actions, in the task's units. `legal` is a boolean mask of shape [batch, actions]."""
-        return self.spaces.action.from_batch(self._run(obs, legal, self._choose))
+        if self.memory_size:
+            warnings.warn("This policy has a memory, which act leaves empty. Use step to carry it.", stacklevel=2)
+        return self.step(obs, None, legal)[0]
 
-    def value(self, obs: ArrayLike, legal: ArrayLike | None = None) -> Array:
+    def step(self, obs: Any, memory: ArrayLike | None = None, legal: ArrayLike | None = None) -> tuple[Array, Array]:
+        """The actions, and the memory to pass with the next observations. An episode begins with None, or zeros."""
+        actions, memory = self._run(obs, memory, legal, self._choose)
+        return self.spaces.action.from_batch(actions), memory
+
+    def value(self, obs: Any, legal: ArrayLike | None = None, memory: ArrayLike | None = None) -> Array:
         """The learner's estimate of the discounted return from each observation."""
-        return self._run(obs, legal, self._estimate)
+        return self._run(obs, memory, legal, self._estimate)[0]
 
     def _choose(self) -> Array:
         self._actor.act()
@@ -48,29 +77,51 @@ class Policy:
             raise TypeError(f"algo={self._algorithm} learns no values")
         return values / self._reward_scale
 
-    def _run(self, obs: ArrayLike, legal: ArrayLike | None, compute: Callable[[], Array]) -> Array:
+    def _run(self, obs: Any, memory: Any, legal: Any, compute: Callable[[], Array]) -> tuple[Array, Array]:
         batch, rows = self._batch, self._checked_obs(obs)
-        mask = self._checked_mask(legal, len(rows))
+        mask, memory = self._checked_mask(legal, len(rows)), self._checked_memory(memory, len(rows))
         results = []
-        for first in range(0, len(rows) or 1, ROWS):
-            chunk = slice(first, first + ROWS)
+        for first in range(0, len(rows) or 1, batch.size):
+            chunk = slice(first, first + batch.size)
             count = len(rows[chunk])
-            batch.obs[:count], batch.legal[:count] = rows[chunk], mask[chunk]
+            batch.obs[:count], batch.legal[:count], self._memory.after[:count] = rows[chunk], mask[chunk], memory[chunk]
             batch.asks[:count], batch.asks[count:] = True, False
             batch.episode_seed[:count] = np.arange(batch.steps, batch.steps + count)  # For policies that draw.
             batch.steps += count
             results.append(compute()[:count].copy())
-        return np.concatenate(results)
+            memory[chunk] = self._memory.after[:count]
+        return np.concatenate(results), memory
 
-    def _checked_obs(self, obs: ArrayLike) -> Array:
-        space, rows = self.spaces.obs, _stacked(obs)
+    def _checked_obs(self, obs: Any) -> Array:
+        space = self.spaces.obs
+        arrays = [self._checked_array(obs, field) for field in space.fields]
+        if len({len(array) for array in arrays}) > 1:
+            raise ValueError(f"the arrays of obs differ in length: {[len(array) for array in arrays]}")
+        rows = np.zeros((len(arrays[0]), space.size), space.dtype)
+        for field, array in zip(space.fields, arrays, strict=True):
+            field.view(rows)[:] = array
+        return rows
+
+    def _checked_array(self, obs: Any, field: Field) -> Array:
+        space, name, rows = field.space, field.name, np.array(None)
+        with contextlib.suppress(KeyError, IndexError, TypeError):
+            rows = _stacked(_picked(obs, field))
         if rows.ndim == 0 or rows.shape[1:] not in (space.shape, (space.size,)) or rows.dtype.kind not in "biuf":
-            raise ValueError(f"obs must be numbers of shape {['batch', *space.shape]}, not {list(rows.shape)}")
+            raise ValueError(f"{name} must be numbers of shape {['batch', *space.shape]}, not {list(rows.shape)}")
         if not np.isfinite(rows).all():
-            raise ValueError("obs holds NaN or infinity")
+            raise ValueError(f"{name} holds NaN or infinity")
         if space.kind != "continuous" and not space.contains(rows.reshape(-1, *space.shape)):
-            raise ValueError(f"obs must be whole numbers from {space.low} to {space.high}")
+            raise ValueError(f"{name} must be whole numbers from {space.low} to {space.high}")
+        if space.dtype.kind != "f" and rows.dtype != space.dtype and (rows.astype(space.dtype) != rows).any():
+            raise ValueError(f"{name} must hold values of {space.dtype}, as the task gives them, unscaled")
         return rows.reshape(-1, space.size)
+
+    def _checked_memory(self, memory: Any, rows: int) -> Array:
+        shape = rows, self.memory_size
+        checked = np.zeros(shape, np.float32) if memory is None else np.array(memory, np.float32)
+        if checked.shape != shape or not np.isfinite(checked).all():
+            raise ValueError(f"memory must be finite numbers of shape {list(shape)}, not {list(checked.shape)}")
+        return checked
 
     def _checked_mask(self, legal: ArrayLike | None, rows: int) -> Array:
         shape, counts = (rows, self._batch.legal.shape[1]), self.spaces.action.counts

@@ -10,6 +10,7 @@ from rlrun.runs import checkpoints
 from rlrun.trainers.loop import Alarm
 from rlrun.training.assembly import Plan, in_lane
 from rlrun.training.evaluation import evaluate
+from rlrun.training.faults import FaultLedger, Record, TooManyFaults
 from rlrun.training.journal import Journal
 from rlrun.training.listeners import Listener, Start
 from rlrun.training.signals import StopRequest
@@ -35,6 +36,8 @@ class Supervisor:
         self.metrics_every, self.eval_every = int(self.config.record.metrics_every), int(self.config.eval.every)
         self.began = working_seconds() - self.progress.seconds
         self.checkpoint_due = self.progress.seconds + self.config.checkpoint.seconds
+        self.faults = FaultLedger(self.config.env.fault_budget(), self.progress.faults, self._note_fault)
+        self.closed = False
 
     def run(self) -> None:
         """Returns once the run has finished, and otherwise raises `Interrupted` or `RunFailed`."""
@@ -48,6 +51,9 @@ class Supervisor:
                 except _Stopped:
                     self._checkpoint()
                     raise Interrupted(self.stop.signal_number(), root) from None
+                except TooManyFaults:
+                    self._checkpoint()
+                    raise
         except KeyboardInterrupt:
             if self.journal.manifest["status"] == "running":
                 self.journal.update_manifest(status="interrupted")
@@ -58,7 +64,9 @@ class Supervisor:
             with contextlib.suppress(OSError):  # The disk may be what failed.
                 self.journal.update_manifest(status="failed", error=reason)
                 self.journal.flush_tables()  # They show what led up to it. A resume removes these parts.
-            raise RunFailed(f"{root} failed: {reason}.") from (None if ours else error)
+            failure = RunFailed(f"{root} failed: {reason}.")
+            failure.__notes__ = getattr(error, "__notes__", []) if ours else []
+            raise failure from (None if ours else error)
         finally:
             for listener in self.listeners:
                 try:
@@ -81,8 +89,9 @@ class Supervisor:
             elif not lane.pool.restore(checkpoints.read(self.journal.root, "last", in_lane("pool", lane))):
                 reason = "the task did not repeat its open episodes on a resume, so new ones were started"
                 self.journal.mark_inexact(reason)
+                lane.batch.status[:] = lane.batch.faults = 0
                 lane.pool.start()
-        if not (self.journal.resumed or any(lane.batch.faults for lane in self.parts.lanes)):
+        if not (self.journal.resumed or any(lane.batch.flaws for lane in self.parts.lanes)):
             self.journal.checkpoint()
         for listener in self.listeners:
             listener.on_start(Start(self.journal.root, tree, self.trainer.steps))
@@ -90,6 +99,8 @@ class Supervisor:
     def _train(self) -> None:
         with Alarm() as alarm, self.parts.team.helped():
             while True:
+                for lane in self.parts.lanes:
+                    self.faults.settle(lane.pool)
                 steps, caught_up = self.trainer.steps, not self.trainer.owes_updates()
                 trailing = self.trainer.overlaps and steps < min(self._last_step(), self._evaluation_due())
                 if steps >= self._metrics_due() and (caught_up or trailing):
@@ -106,6 +117,13 @@ class Supervisor:
                     for listener in self.listeners:
                         listener.on_episodes(episodes)
                 self._between_slices()
+
+    def _note_fault(self, fault: Record) -> None:
+        self.journal.record_fault(fault)
+        if self.config.names["env"] != "batched" and self.faults.count <= self.faults.budget:
+            self.journal.mark_inexact("an environment had a fault, which may not recur")
+        for listener in self.listeners:
+            listener.on_fault(fault)
 
     def _last_step(self) -> int:
         return self.trainer.steps if self.progress.stopped_with_budget == self.plan.last_step else self.plan.last_step
@@ -138,13 +156,15 @@ class Supervisor:
         episodes = evaluate(
             config, self.plan.eval_task, self.plan.origin, policy,
             episodes=count, seed=config.run.seed, final=final, between_slices=self._between_slices,
-            longest_episode=self.progress.longest_episode,
+            longest_episode=self.progress.longest_episode, faults=self.faults,
         )  # fmt: skip
         score = self.journal.record_evaluation(episodes, policy, final)
         self._finish_if([listener.on_evaluation(self.trainer.steps, score, final) for listener in self.listeners])
         return score
 
     def _checkpoint(self) -> None:
+        if self.closed:  # The last one stands.
+            return
         self.journal.mark_inexact(self.parts.lanes[0].learner.why_inexact())
         began = working_seconds()
         self.journal.checkpoint()
@@ -157,6 +177,7 @@ class Supervisor:
         """The closing rows come after the last checkpoint, so a resume that extends the run removes them."""
         self._checkpoint()
         self.parts.close()
+        self.closed = True
         if not self.parts.lanes[0].pool.repeats_itself():
             self.journal.mark_inexact("the task does not repeat an episode from its seed and actions")
         score = self._evaluate(final=True) if self.config.eval.episodes else None

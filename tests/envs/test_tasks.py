@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 from rlrun.contract import Batch
-from rlrun.envs import batched, gym
-from rlrun.envs.tasks import TASKS
+from rlrun.envs import batched, gym, pipeline
 
 CHANGED = {
     "CartPole-v1": {
@@ -41,7 +40,7 @@ CHANGED = {
 
 
 def started(task, size, params):
-    opened = batched.Settings(params=params).open(task, Path())
+    opened = batched.Settings(params=params).open(task, Path(), pipeline.Settings())
     pool = opened.make_pool(Batch(opened.spaces, size, max_steps=opened.max_steps))
     pool.start()
     return pool
@@ -60,7 +59,7 @@ def theirs_with(task, params):
 
 
 @pytest.mark.parametrize("changed", [False, True])
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", CHANGED)
 def test_each_step_matches_gymnasium(task, changed):
     params = CHANGED[task] if changed else {}
     pool, env, random = started(task, 1, params), theirs_with(task, params), np.random.default_rng(0)
@@ -84,9 +83,12 @@ def test_each_step_matches_gymnasium(task, changed):
     assert (task != "Pendulum-v1") in endings
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", CHANGED)
 def test_spaces_limits_and_first_states_match_gymnasium(task):
-    ours, theirs = batched.Settings().open(task, Path()), gym.Settings().open(task, Path())
+    ours, theirs = (
+        batched.Settings().open(task, Path(), pipeline.Settings()),
+        gym.Settings().open(task, Path(), pipeline.Settings()),
+    )
     assert (ours.spaces.to_json(), ours.max_steps) == (theirs.spaces.to_json(), theirs.max_steps)
     env, levels = gymnasium.make(task), [0.001, 0.25, 0.5, 0.75, 0.999]
     expected = np.quantile([env.reset(seed=seed)[0] for seed in range(4000)], levels, axis=0)

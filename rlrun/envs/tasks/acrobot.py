@@ -2,7 +2,7 @@ import math
 from dataclasses import dataclass
 
 from rlrun.contract import Space, Spaces
-from rlrun.envs.task import Task
+from rlrun.envs.task import Canvas, Task
 from rlrun.jit import Array, Random, compiled
 from rlrun.jit.maths import clip, sincos, wrap_angle
 from rlrun.settings import setting
@@ -81,3 +81,13 @@ class Acrobot(Task):
             -(elbow_inertia * phi1 + d2 * elbow_force) * scale,
             (d1 * elbow_force + d2 * phi1) * scale,
         )
+
+    def draw(self, state: Array, canvas: Canvas) -> None:
+        link, lower = 0.45, state[0] + state[1]
+        elbow = link * math.sin(state[0]), -link * math.cos(state[0])
+        canvas.line([(-1, link), (1, link)])
+        canvas.line(
+            [(0, 0), elbow, (elbow[0] + link * math.sin(lower), elbow[1] - link * math.cos(lower))], 0.08, "steelblue"
+        )
+        for joint in (0, 0), elbow:
+            canvas.disc(joint, 0.05)

@@ -2,7 +2,7 @@ import math
 from dataclasses import dataclass
 
 from rlrun.contract import Space, Spaces
-from rlrun.envs.task import Task
+from rlrun.envs.task import Canvas, Task
 from rlrun.jit import Array, Random, compiled
 from rlrun.jit.maths import sincos
 from rlrun.settings import setting
@@ -50,3 +50,22 @@ class CartPole(Task):
 
     def observe(self, state: Array, obs: Array) -> None:
         obs[0], obs[1], obs[2], obs[3] = state[0], state[1], state[2], state[3]
+
+    def draw(self, state: Array, canvas: Canvas) -> None:
+        x, reach = state[0] / self.x_threshold, 2 * self.length / self.x_threshold
+        canvas.line([(-1, -0.25), (1, -0.25)])
+        canvas.box((x, -0.2), 0.2, 0.1, "steelblue")
+        canvas.line([(x, -0.15), (x + reach * math.sin(state[2]), reach * math.cos(state[2]) - 0.15)], 0.03, "peru")
+
+
+@compiled
+@dataclass
+class CartPoleNoVel(CartPole):
+    """CartPole with its two velocities hidden, which a policy must infer."""
+
+    def spaces(self) -> Spaces:
+        high = [2 * self.x_threshold, 2 * self.theta_threshold_radians]
+        return Spaces(Space.box([-bound for bound in high], high), Space.discrete(2))
+
+    def observe(self, state: Array, obs: Array) -> None:
+        obs[0], obs[1] = state[0], state[2]

@@ -1,7 +1,8 @@
+import math
 from dataclasses import dataclass
 
 from rlrun.contract import Space, Spaces
-from rlrun.envs.task import Task
+from rlrun.envs.task import Canvas, Task
 from rlrun.jit import Array, Random, compiled
 from rlrun.jit.maths import clip, sincos
 from rlrun.settings import setting
@@ -36,6 +37,16 @@ class Valley(Task):
 
     def observe(self, state: Array, obs: Array) -> None:
         obs[0], obs[1] = state[0], state[1]
+
+    def draw(self, state: Array, canvas: Canvas) -> None:
+        span = self.max_position - self.min_position
+
+        def above(position: float, height: float) -> tuple[float, float]:
+            return 2 * (position - self.min_position) / span - 1, 0.5 * math.sin(3 * position) + height
+
+        canvas.line(above(self.min_position + span * i / 100, 0) for i in range(101))
+        canvas.line([above(self.goal_position, 0), above(self.goal_position, 0.2)], 0.02, "gold")
+        canvas.disc(above(state[0], 0.05), 0.05, "steelblue")
 
 
 @compiled

@@ -2,7 +2,7 @@ import math
 from dataclasses import dataclass
 
 from rlrun.contract import Space, Spaces
-from rlrun.envs.task import Task
+from rlrun.envs.task import Canvas, Task
 from rlrun.jit import Array, Random, compiled
 from rlrun.jit.maths import clip, sincos, wrap_angle
 from rlrun.settings import setting
@@ -42,3 +42,7 @@ class Pendulum(Task):
     def observe(self, state: Array, obs: Array) -> None:
         obs[1], obs[0] = sincos(state[0])
         obs[2] = state[1]
+
+    def draw(self, state: Array, canvas: Canvas) -> None:
+        canvas.line([(0, 0), (-0.8 * math.sin(state[0]), 0.8 * math.cos(state[0]))], 0.1, "steelblue")
+        canvas.disc((0, 0), 0.06)

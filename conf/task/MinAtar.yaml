@@ -1,0 +1,3 @@
+# Every game of MinAtar, such as MinAtar/Breakout-v1.
+env: gym
+net: { name: board, activation: relu }

@@ -1,0 +1,152 @@
+"""Plays recorded transitions again, from their seeds and actions, until one goes another way."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from rlrun.contract import Batch
+from rlrun.envs.pool import Pool
+from rlrun.jit import Array, compiled, copy, inline, is_part, kernel, zeros
+
+SAME, OBS, LEGAL, REWARD, ENDING, FINAL_OBS = range(6)
+
+
+@inline
+def _differ(ours: Array, theirs: Array) -> bool:
+    different = False
+    for i in range(len(ours)):
+        different |= ours[i] != theirs[i]
+    return different
+
+
+@compiled
+class Script:
+    """Rows of a table of trajectories. Those from `first` to `end` are of different environments, and go together."""
+
+    batch: Batch
+    env: Array
+    t: Array
+    seed: Array
+    obs: Array
+    legal: Array
+    action: Array
+    reward: Array
+    terminated: Array
+    truncated: Array
+    final_obs: Array
+    endings: int
+    first: int
+    end: int
+    difference: int  # In the row `first`.
+
+    def __init__(self, batch: Batch, rows: Mapping[str, Array], seeds: Array) -> None:
+        self.batch, self.seed, self.action = batch, seeds, rows["action"].astype(batch.action.dtype)
+        for name in "env", "t", "obs", "legal", "reward", "terminated", "truncated", "final_obs":
+            setattr(self, name, zeros(rows[name].shape, rows[name].dtype))
+            getattr(self, name)[:] = rows[name]
+        self.endings = self.first = self.end = self.difference = 0
+
+    @kernel
+    def take_rows(self) -> bool:
+        batch, self.first = self.batch, self.end
+        batch.starts = 0
+        while self.end < len(self.env) and (self.end == self.first or self.env[self.end] > self.env[self.end - 1]):
+            if self.t[self.end] == 0:
+                batch.begin_seeded(self.env[self.end], self.seed[self.end])
+            self.end += 1
+        return self.end > self.first
+
+    @kernel
+    def give_actions(self) -> bool:
+        batch = self.batch
+        batch.asks[:], batch.asking = False, self.end - self.first
+        for row in range(self.first, self.end):
+            env = self.env[row]
+            batch.asks[env] = True
+            copy(batch.action[env], self.action[row])
+            self._expect(row, OBS, not _differ(batch.obs[env], self.obs[row]))
+            self._expect(row, LEGAL, not _differ(batch.legal[env], self.legal[row]))
+        return self.difference == SAME
+
+    @kernel
+    def compare_outcomes(self) -> bool:
+        batch = self.batch
+        for row in range(self.first, self.end):
+            env = self.env[row]
+            self._expect(row, REWARD, batch.reward[env] == self.reward[row])
+            self._expect(row, ENDING, batch.terminated[env] == self.terminated[row])
+            self._expect(row, ENDING, batch.truncated[env] == self.truncated[row])
+            if self.difference == SAME and batch.ends(env):
+                self._expect(row, FINAL_OBS, not _differ(batch.final_obs[env], self.final_obs[self.endings]))
+                self.endings += self.difference == SAME
+        return self.difference == SAME
+
+    def _expect(self, row: int, aspect: int, holds: bool) -> None:
+        if self.difference == SAME and not holds:
+            self.first, self.difference = row, aspect
+
+    def describe(self) -> str:
+        batch, row, env = self.batch, self.first, self.env[self.first]
+        if self.difference == REWARD:
+            return f"the reward was {self.reward[row]} and is now {batch.reward[env]}"
+        if self.difference == ENDING:
+            then, now = (
+                {"terminated": x.terminated[i], "truncated": x.truncated[i]} for x, i in ((self, row), (batch, env))
+            )
+            return " and ".join(f"{key} was {then[key]} and is now {now[key]}" for key in then if then[key] != now[key])
+        if self.difference == LEGAL:
+            return _first_change("legal", self.legal[row], batch.legal[env])
+        final = self.difference == FINAL_OBS
+        was, is_now = (self.final_obs[self.endings], batch.final_obs[env]) if final else (self.obs[row], batch.obs[env])
+        changes = (
+            _first_change("final_" * final + f.name, f.view(was), f.view(is_now)) for f in batch.spaces.obs.fields
+        )
+        return next(filter(None, changes))
+
+
+def _first_change(name: str, then: Array, now: Array) -> str:
+    places = np.flatnonzero(then != now)
+    return "".join(f"{name}[{place}] was {then[place]} and is now {now[place]}" for place in places[:1])
+
+
+def rehearse(pool: Pool, script: Script) -> None:
+    batch = pool.batch
+    while script.take_rows():
+        pool.reset_rows()
+        if batch.faults or not script.give_actions():
+            return
+        pool.step()
+        if batch.faults or not script.compare_outcomes():
+            return
+
+
+compiled_rehearse = kernel(rehearse)
+
+
+@dataclass(frozen=True)
+class Difference:
+    step: int
+    env: int
+    episode: int
+    t: int
+    what: str
+
+    def __str__(self) -> str:
+        return f"step {self.step} (environment {self.env}, episode {self.episode}, t = {self.t}): {self.what}"
+
+
+def first_difference(pool: Pool, rows: Mapping[str, Array], first_seed: int) -> Difference | None:
+    """The pool's batch has an `episode_limit` of 0. Episodes that the rows leave open can go on in a later call."""
+    script = Script(pool.batch, rows, (first_seed + rows["episode"]) & pool.batch.seed_mask)
+    loop: Callable[..., None] = compiled_rehearse if is_part(pool) else rehearse
+    loop(pool, script)
+    if faults := pool.take_faults():
+        row = script.first + int(np.argmax(rows["env"][script.first : script.end] == faults[0].row))
+        what = f"the environment {faults[0].what}"
+    elif script.difference:
+        row, what = script.first, script.describe()
+    else:
+        return None
+    step, env, episode, t = (int(rows[name][row]) for name in ("step", "env", "episode", "t"))
+    return Difference(step, env, episode, t, what)

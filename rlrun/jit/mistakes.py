@@ -1,0 +1,57 @@
+"""numba's page about a function that it cannot compile, as a few lines about the user's own."""
+
+import contextlib
+import linecache
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from numba.core import errors
+
+from rlrun.errors import BadInput
+from rlrun.sources import PACKAGE
+
+ADVICE = {
+    r"NRT required|[Oo]nly accept returning of array|Cannot infer the type of variable.*(list|Dict)": (
+        "compiled code cannot make an array, a list or a text. Use `state`, or an array made in __post_init__"
+    ),
+    r"Untyped global name '(\w+)'.*class 'function'": (
+        r"\1 is a plain Python function. Decorate it with @inline, from rlrun.jit"
+    ),
+    r"Unknown attribute '(\w+)' of type \w+_[0-9a-f]{8}": (
+        r"\1 is not a field that compiled code can see. Declare it in the class as a number or an array: `\1: float`"
+    ),
+    r"NameError: (name '\w+' is not defined)": r"\1",
+    r"No implementation of function \w+\(<(?:built-in )?(?:function|class) '?([\w.]+).*?>>> \w+(\(.*?\))\n": (
+        r"compiled code has no \1 for \2"
+    ),
+}
+BOILERPLATE = r"^(Failed in|During:|File |<source|\^)"
+
+
+def is_users(function: Callable[..., Any]) -> bool:
+    return not Path(function.__code__.co_filename).is_relative_to(PACKAGE)
+
+
+@contextlib.contextmanager
+def explained(function: Callable[..., Any]) -> Iterator[None]:
+    try:
+        yield
+    except (errors.NumbaError, errors.UnsupportedBytecodeError, NotImplementedError) as error:
+        if not is_users(function):
+            raise
+        code, text = function.__code__, re.sub(r"\x1b\[\d+m", "", str(error))
+        lines = re.findall(re.escape(code.co_filename) + r'(?: \(|", line )(\d+)', text)
+        line = int(lines[0]) if lines else code.co_firstlineno
+        source, place = linecache.getline(code.co_filename, line).strip(), f"{code.co_filename}, line {line}"
+        raise BadInput(f"{place}, in {function.__name__}, cannot be compiled: {_reason(text)}.\n    {source}") from None
+
+
+def _reason(text: str) -> str:
+    for pattern, advice in ADVICE.items():
+        if found := re.search(pattern, text, re.DOTALL):
+            return found.expand(advice)
+    return next(line for line in text.splitlines() if line.strip() and not re.match(BOILERPLATE, line)).rstrip(".:")[
+        :200
+    ]

@@ -1,0 +1,66 @@
+"""The plan of the layers that turn one picture into features."""
+
+from collections.abc import Callable
+
+from rlrun.contract.images import Image
+from rlrun.errors import BadInput
+from rlrun.nets.convolution import Convolution, Copy, MaxPool, Skip, convolved, framed, pooled
+from rlrun.nets.layers import Layer, Tensor
+from rlrun.nets.parameters import Block, Parameters
+
+Step = Callable[[Parameters, list[Tensor], Tensor], list[Layer]]
+"""From the tensors so far and a new one, to the layers that fill that."""
+
+
+class Tower:
+    def __init__(self, name: str, image: Image) -> None:
+        self.name, self.source, self.image = name, image, image
+        self.steps: list[tuple[Step, int, bool]] = []
+        self.blocks: dict[str, Block] = {}
+        self.work = self.floats = 0
+
+    def _add(self, step: Step, image: Image, rectified: bool) -> None:
+        self.steps.append((step, image.size, rectified))
+        self.image, self.floats = image, self.floats + image.size
+
+    def convolve(self, channels: int, size: int, stride: int = 1, relu: bool = True, skip: int = 0) -> None:
+        """`skip` adds the tensor from that many steps back."""
+        name, image = f"{self.name}{len(self.blocks) // 2}", self.image
+        if size > min(image.height, image.width):
+            raise BadInput(
+                f"A picture of {self.source.height} by {self.source.width} is too small for this net. "
+                "Use net=board net.padding=true, or enlarge it with pipeline.resize."
+            )
+
+        def step(parameters: Parameters, tensors: list[Tensor], outputs: Tensor) -> list[Layer]:
+            layer = Convolution(parameters, name, tensors[-1], image, outputs, size, stride)
+            return [layer, Skip(tensors[-skip], outputs)] if skip else [layer]
+
+        self.blocks |= Convolution.blocks(name, size * size * image.depth, channels)
+        self._add(step, convolved(image, channels, size, stride), relu)
+        self.work += self.image.size * size * size * image.depth
+
+    def frame(self, border: int, relu: bool = False, adds: bool = False) -> None:
+        """Surround the picture with zeros."""
+        image = self.image
+        self._add(lambda _, ins, out: [Copy.into_frame(ins[-1], image, out, border, adds)], framed(image, border), relu)
+
+    def pool(self) -> None:
+        image = self.image
+        self._add(lambda _, ins, out: [MaxPool(ins[-1], image, out)], pooled(image), False)
+
+    def residual(self) -> None:
+        """x + conv(relu(conv(relu(x)))), at the same size."""
+        self.frame(1, relu=True, adds=True)
+        self.convolve(self.image.channels, 3)
+        self.frame(1)
+        self.convolve(self.image.channels, 3, relu=False, skip=4)
+
+    def build(self, parameters: Parameters, inputs: Tensor) -> tuple[list[Layer], Tensor]:
+        layers: list[Layer] = []
+        tensors = [inputs]
+        for step, width, rectified in self.steps:
+            outputs = Tensor.new(len(inputs.values), width, rectified)
+            layers += step(parameters, tensors, outputs)
+            tensors.append(outputs)
+        return layers, tensors[-1]
