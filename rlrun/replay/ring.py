@@ -140,8 +140,8 @@ class Ring:
         """Whether all of the row's observation is still there."""
         return True
 
-    def memory_at(self, link: int) -> Array:
-        return self.memory[link] if link >= 0 else self.edge_memory[-2 - link]
+    def copy_memory(self, target: Array, link: int) -> None:
+        copy(target, self.memory[link] if link >= 0 else self.edge_memory[-2 - link])
 
     def seen_at(self, link: int) -> tuple[Array, Array]:
         """The observation and the mask that a link other than `TERMINATED` leads to."""

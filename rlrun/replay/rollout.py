@@ -176,7 +176,7 @@ class SequenceRollout(Rollout):
         self.tape, self.pieces, self.taped = (zeros(len(self.order), kind) for kind in (np.int64, np.int64, bool))
 
     def _recall(self, i: int, link: int, in_sequence: bool) -> None:
-        copy(self.drawn.history.before[i], self.ring.memory_at(link))
+        self.ring.copy_memory(self.drawn.history.before[i], link)
         self.drawn.history.continues[i] = in_sequence and self.ring.link[self.drawn.rows[i - 1]] == link
 
     def _reorder(self) -> None:

@@ -83,7 +83,7 @@ class SequenceReplay(Store):
         self.encoder.encode(obs, sample.obs[slot])
         copy(sample.legal[slot], legal)
         copy(sample.action[slot], ring.action[max(link, 0)])
-        copy(sample.history.before[slot], ring.memory_at(link))
+        ring.copy_memory(sample.history.before[slot], link)
         sample.history.continues[slot] = slot > 0 and self._leads_on(slot - 1)
 
         reward, discount, following = 0.0, 1.0, slot

@@ -30,7 +30,7 @@ class Stages:
     def after_step(self) -> bool:
         full = False
         for index in range(len(self.members)):
-            full |= self.members[index].after_step()
+            full |= bool(self.members[index].after_step())  # With no members, the call has no type.
         return full
 
 

@@ -167,7 +167,6 @@ class Joined:
         self.pieces = tuple(map(Piece, encoders, encoders.values(), starts))
         self.drifts = any(encoder.drifts for encoder in encoders.values())
 
-    @kernel
     def encode(self, obs: Array, inputs: Array) -> None:
         for index in range(len(self.pieces)):
             self.pieces[index].encode(obs, inputs)
