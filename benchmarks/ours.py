@@ -19,7 +19,7 @@ from rlrun.replay.store import Replay
 from rlrun.stages.encoders import Plain
 
 
-def training(work: workloads.Replaying | workloads.PPO, precision: str = "float32") -> float:
+def training(work: workloads.Replaying | workloads.PPO, *overrides: str) -> float:
     """Through the Python interface, with metrics, episodes and checkpoints written as in any run."""
     if isinstance(work, workloads.PPO):
         names, steps = ("rollout", "epochs", "batch_size"), work.steps
@@ -35,16 +35,24 @@ def training(work: workloads.Replaying | workloads.PPO, precision: str = "float3
         run = rlrun.train(
             *(
                 "tuned=none",
-                f"net.precision={precision}",
                 "eval.episodes=0",
                 "record.trajectories=none",
                 f"output={folder}",
             ),
             *("normalize.obs=false", "normalize.reward=false", f"task={work.task}", f"steps={work.steps}", *own),
             *(f"algo.{name}={getattr(work, name)}" for name in names),
+            *overrides,
         )
         assert run.metrics.updates.iloc[-1] == updates
     return steps / run.manifest["seconds"]
+
+
+def pooled_training(pooled: workloads.Pooled) -> float:
+    overrides = [f"env={pooled.pool}"]
+    if pooled.is_atari:
+        on_policy = isinstance(pooled.work, workloads.PPO)
+        overrides += ["net.hidden=[512]", *(["algo.shared=true", "env.workers=2"] if on_policy else [])]
+    return training(pooled.work, *overrides)
 
 
 @kernel
@@ -105,6 +113,8 @@ def prioritized_replay() -> float:
 if __name__ == "__main__":
     name = sys.argv[1]
     if name in workloads.TRAINING:
-        print(training(workloads.TRAINING[name], sys.argv[2]))
+        print(training(workloads.TRAINING[name], f"net.precision={sys.argv[2]}"))
+    elif name in workloads.POOLED:
+        print(pooled_training(workloads.POOLED[name]))
     else:
         print(stepping(workloads.STEPPING[name]) if name in workloads.STEPPING else prioritized_replay())

@@ -5,6 +5,7 @@ Name workloads to run only those: make bench ONLY="dqn-small process"
 
 import argparse
 import itertools
+import math
 import os
 import statistics
 import subprocess
@@ -13,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from benchmarks import process, solve, sweeps, threads
-from benchmarks.workloads import TRAINING
+from benchmarks.workloads import POOLED, TRAINING
 
 ROOT = Path(__file__).parents[1]
 CORES = sorted(os.sched_getaffinity(0))
@@ -35,7 +36,7 @@ PEERS_AND_TARGETS = {
 
 def rate(python: Path | str, module: str, *arguments: str) -> float:
     environment = os.environ
-    if module == "peers":
+    if "peer" in module:
         # RLtools is many times slower without a current OpenBLAS, which OPENBLAS_CORETYPE would hold back.
         blas = str(Path(python).parents[1] / "blas/lib")
         environment = {key: value for key, value in os.environ.items() if not key.startswith("OPENBLAS_")}
@@ -68,6 +69,23 @@ def compare(name: str, peers_python: Path, rounds: int) -> Iterator[tuple[str, .
         yield label, str(cores), f"{ours:,.0f}", f"{peer} {best:,.0f}", ratio, f"{target if cores == 1 else 2.0}×"
 
 
+def compare_pooled(name: str, peers_python: Path, rounds: int) -> tuple[str, ...]:
+    """Both sides have two cores. For Atari in Gymnasium, SB3 has the better of one process and one for each game."""
+    pooled, measured = POOLED[name], []
+    ways = ["plain"] + ["processes"] * (name == "atari-ppo")
+    for _ in range(rounds):
+        ours, theirs = (
+            rate(sys.executable, "ours", name),
+            max(rate(peers_python, "pools_peer", name, way) for way in ways),
+        )
+        measured.append((ours, theirs, math.nan if pooled.is_atari else rate(peers_python, "pools_peer", name, "bare")))
+    ours, theirs, _ = map(statistics.median, zip(*measured, strict=True))
+    ratios, shares = [a / b for a, b, _ in measured], [a / bare for a, _, bare in measured]
+    ratio = f"{statistics.median(ratios):.2f}× ({min(ratios):.2f} to {max(ratios):.2f})"
+    ending = ("", "2×") if pooled.is_atari else (f"{statistics.median(shares):.0%}", "5×, or 70%")
+    return f"`{name}`", f"{ours:,.0f}", f"{theirs:,.0f}", ratio, *ending
+
+
 def use_cores(count: int) -> None:
     os.sched_setaffinity(0, CORES[-count:])
 
@@ -80,7 +98,9 @@ def print_table(headings: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> N
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=[*PEERS_AND_TARGETS, "process", "sweeps", "threads", "solve"])
+    parser.add_argument(
+        "names", nargs="*", default=[*PEERS_AND_TARGETS, *POOLED, "process", "sweeps", "threads", "solve"]
+    )
     parser.add_argument("--peers", type=Path, required=True, help="a virtual environment with benchmarks/peers.txt")
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
@@ -89,6 +109,9 @@ def main() -> None:
         headings = "Workload", "Cores", "rlrun, a second", "Peer", "Ratio (range)", "Target"
         print_table(headings, (row for name in compared for row in compare(name, python, rounds)))
     use_cores(2)
+    if pooled := [name for name in names if name in POOLED]:
+        headings = "Workload", "rlrun, steps/s", "SB3", "Ratio (range)", "Share of the bare rate", "Target"
+        print_table(headings, (compare_pooled(name, python, rounds) for name in pooled))
     if "process" in names:
         print_table(("Whole process", "Measured", "Target"), process.measure(rounds))
     if "sweeps" in names:

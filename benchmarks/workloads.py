@@ -73,3 +73,28 @@ SOLVING = {
     "sac-pendulum": Solving("sac", "Pendulum-v1", -200, 500),
 }
 SOLVING_EPISODES = 100
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """Training in a Python pool. An Atari game has the usual pipeline and the Nature network, shared in PPO."""
+
+    pool: str
+    work: Replaying | PPO
+
+    @property
+    def is_atari(self) -> bool:
+        return self.work.task.startswith("ALE/")
+
+
+_SMALL_PPO = PPO("CartPole-v1", "tanh", num_envs=64, rollout=128, epochs=4, batch_size=512, rollouts=20)
+_ATARI_PPO = PPO("ALE/Pong-v5", "relu", num_envs=8, rollout=128, epochs=4, batch_size=256, rollouts=4)
+POOLED = {
+    "gym-dqn": Pooled("gym", Replaying("dqn", "CartPole-v1", 64, 64, 8192, 0, 512)),
+    "gym-ppo": Pooled("gym", _SMALL_PPO),
+    "gym-sac": Pooled("gym", Replaying("sac", "HalfCheetah-v5", 64, 100, 2000, 0, 1)),
+    "envpool-ppo": Pooled("envpool", _SMALL_PPO),
+    "atari-dqn": Pooled("gym", Replaying("dqn", "ALE/Pong-v5", 512, 32, 2000, 0, 1000, train_every=4, capacity=10_000)),
+    "atari-ppo": Pooled("gym", _ATARI_PPO),
+    "atari-envpool-ppo": Pooled("envpool", _ATARI_PPO),
+}

@@ -183,7 +183,7 @@ class GymSpaces(gymnasium.Env):
             "shifted": spaces.Discrete(3, start=-1),
             "branches": spaces.MultiDiscrete([2, 3], start=[5, -1]),
             "bits": spaces.MultiBinary(2),
-            "dict": spaces.Dict(a=spaces.Discrete(2)),
+            "text": spaces.Text(3),
         }
         self.observation_space, self.action_space = named[obs], named[action]
         self.masked, self.endless = masked, endless
@@ -251,3 +251,85 @@ def always_two(obs):
 
 def unseeded(obs):
     return np.random.default_rng().integers(2)
+
+
+class GymMixed(gymnasium.Env):
+    """One step. It pays for the action that a lit corner, a sign and a choice name between them."""
+
+    def __init__(self):
+        spaces = gymnasium.spaces
+        extras = spaces.Tuple([spaces.Box(990, 1010, (2,), np.float64), spaces.Discrete(2, start=5)])
+        self.observation_space = spaces.Dict(board=spaces.Box(0, 255, (4, 5, 1), np.uint8), extras=extras)
+        self.action_space = spaces.Discrete(8)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        corner, sign, choice = self.np_random.integers(2, size=3)
+        board, self.answer = np.zeros((4, 5, 1), np.uint8), 4 * corner + 2 * sign + choice
+        board[-corner, -corner] = 255
+        self.obs = {"board": board, "extras": (np.array([999.0 + 2 * sign, 1000]), 5 + choice)}
+        return self.obs, {}
+
+    def step(self, action):
+        return self.obs, float(action == self.answer), True, False, {}
+
+
+class GymUnlucky(gymnasium.Env):
+    """Counts to 4, and then ends. An episode whose seed is a multiple of `every` breaks in its third step."""
+
+    observation_space, action_space = gymnasium.spaces.Box(0, np.inf, (1,)), gymnasium.spaces.Discrete(2)
+
+    def __init__(self, fault="raise", every=5, at=3):
+        self.fault, self.every, self.at = fault, every, at
+
+    def reset(self, *, seed=None, options=None):
+        self.t, self.doomed = 0, seed > 0 and seed % self.every == 0
+        return self.show(), {}
+
+    def step(self, action):
+        self.t += 1
+        info = {"t": self.t, "name": "text", **({"last": {"action": action}} if self.t == 4 else {})}
+        return self.show(), 1.0, self.t == 4, False, info
+
+    def show(self):
+        if self.doomed and self.t == self.at:
+            if self.fault == "stuck":  # As in C, where no signal is heard.
+                signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGURG])
+            if self.fault in ("hang", "stuck"):
+                time.sleep(1000)
+            if self.fault == "kill":
+                os.kill(os.getpid(), signal.SIGKILL)
+            if self.fault == "raise":
+                raise ValueError("bad luck")
+        return np.array([self.t], np.float32)
+
+
+@compiled
+@dataclass
+class Unlucky(Probe):
+    """The same for a fifth of the episodes."""
+
+    at: int = 3
+
+    state_size = 2
+
+    def reset(self, state, random):
+        state[1] = random.below(5)
+
+    def step(self, state, action, random):
+        state[0] += 1
+        return 1.0, state[0] == 4
+
+    def observe(self, state, obs):
+        if state[1] == 0 and state[0] == self.at:
+            raise ValueError("bad luck")
+        obs[0] = state[0]
+
+
+class Doubled(gymnasium.RewardWrapper):
+    def __init__(self, env, factor=2):
+        super().__init__(env)
+        self.factor = factor
+
+    def reward(self, reward):
+        return self.factor * reward

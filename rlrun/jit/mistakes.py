@@ -1,6 +1,7 @@
 """numba's page about a function that it cannot compile, as a few lines about the user's own."""
 
 import contextlib
+import dis
 import linecache
 import re
 from collections.abc import Callable, Iterator
@@ -17,7 +18,7 @@ ADVICE = {
         "compiled code cannot make an array, a list or a text. Use `state`, or an array made in __post_init__"
     ),
     r"Untyped global name '(\w+)'.*class 'function'": (
-        r"\1 is a plain Python function. Decorate it with @inline, from rlrun.jit"
+        r"\1 is a plain Python function. Decorate it with @inline, from rlrun.tasks"
     ),
     r"Unknown attribute '(\w+)' of type \w+_[0-9a-f]{8}": (
         r"\1 is not a field that compiled code can see. Declare it in the class as a number or an array: `\1: float`"
@@ -43,7 +44,9 @@ def explained(function: Callable[..., Any]) -> Iterator[None]:
             raise
         code, text = function.__code__, re.sub(r"\x1b\[\d+m", "", str(error))
         lines = re.findall(re.escape(code.co_filename) + r'(?: \(|", line )(\d+)', text)
-        line = int(lines[0]) if lines else code.co_firstlineno
+        named = re.findall(r"name '(\w+)'", text)[:1]  # numba gives a global's error the function's line.
+        uses = [step.positions for step in dis.get_instructions(code) if step.argval in named]
+        line = int(next(iter([use.lineno for use in uses if use and use.lineno] + lines), code.co_firstlineno))
         source, place = linecache.getline(code.co_filename, line).strip(), f"{code.co_filename}, line {line}"
         raise BadInput(f"{place}, in {function.__name__}, cannot be compiled: {_reason(text)}.\n    {source}") from None
 

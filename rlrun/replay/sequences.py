@@ -23,12 +23,13 @@ class SequenceReplay(Store):
     """The sampler picks the last transition of each *window*, which reaches back through one environment's steps.
 
     Windows run across episodes, so that how often a transition is learned from does not depend on what followed it.
-    The first `burn_in` slots only bring the stored memory up to date. Every next state is a later slot of the window.
+    The last `sequence` transitions are learned from, and the slots before only bring the stored memory up to date.
+    Every next state is a later slot of the same window.
     """
 
     ring: LinkedRing
     picks: Picks
-    burn_in: int
+    sequence: int
     links: Array  # To each slot's state, or TERMINATED for a slot from before all that is stored.
 
     def __init__(
@@ -46,7 +47,7 @@ class SequenceReplay(Store):
     ) -> None:
         super().__init__(ring, sampler, encoder, gamma, n_step, reward_scale)
         length = slots_in_window(burn_in, sequence)
-        self.picks, self.burn_in, self.links = Picks(windows), burn_in, zeros(windows * length, np.int64)
+        self.picks, self.sequence, self.links = Picks(windows), sequence, zeros(windows * length, np.int64)
         self.drawn = Sample(ring.batch, encoder, windows * length, History(windows * length, ring.recall.width, length))
 
     @kernel
@@ -56,9 +57,10 @@ class SequenceReplay(Store):
         for window in range(len(self.picks.rows)):
             first = window * length
             self._reach_back(self.links[first : first + length], self.picks.rows[window])
-            weight = self.picks.weight[window] * f32(length / (length - 1 - self.burn_in))
-            for slot in range(first, first + length):
-                self._load(slot, first + length, weight if slot >= first + self.burn_in else f32(0))
+            weight, later = self.picks.weight[window] * f32(length / self.sequence), -1
+            for slot in range(first + length - 1, first - 1, -1):
+                self._load(slot, first + length, weight if later < self.sequence else f32(0))
+                later += self.links[slot] >= 0 or later < 0
 
     def _reach_back(self, links: Array, row: int) -> None:
         """Where a row leads to a state that is not the next slot's, as at a time limit, that state gets a slot."""

@@ -32,7 +32,7 @@ REFUSED = {
     f"env=gym task={PROBES}:Chain": "env=batched",
     f"env=gym task={PROBES}:GymChian": "Did you mean GymChain?",
     f"env=gym task={PROBES}:lean": "could not be made",
-    f"env=gym task={PROBES}:GymSpaces env.params.obs=dict": "observation_space",
+    f"env=gym task={PROBES}:GymSpaces env.params.obs=text": "observation space",
     "env=gym task=missing.py:Env": "no file",
     "env=gym task=Acrobat-v1": "Did you mean Acrobot-v1?",
     "env=gym env.params.colour=red": "env.params.colour",

@@ -38,9 +38,13 @@ def assert_matches(torch, network, weights, x, expected, upstream, vector):
     gradients = network.parameters.named_gradient
     for name, weight in weights.items():
         assert weight.grad.any(), name
-        np.testing.assert_allclose(gradients[name], weight.grad, atol=1e-4 * float(weight.grad.abs().max()), err_msg=name)
+        np.testing.assert_allclose(
+            gradients[name], weight.grad, atol=1e-4 * float(weight.grad.abs().max()), err_msg=name
+        )
     width = x.shape[1]
-    np.testing.assert_allclose(network.input_gradient[:, width - vector : width], x.grad[:, width - vector :], atol=1e-5)
+    np.testing.assert_allclose(
+        network.input_gradient[:, width - vector : width], x.grad[:, width - vector :], atol=1e-5
+    )
     assert np.count_nonzero(network.parameters.gradient) == sum(map(np.count_nonzero, gradients.values())), "padding"
 
 
