@@ -47,8 +47,8 @@ def training(work: workloads.Replaying | workloads.PPO, *overrides: str) -> floa
     return steps / run.manifest["seconds"]
 
 
-def pooled_training(pooled: workloads.Pooled) -> float:
-    overrides = [f"env={pooled.pool}"]
+def pooled_training(pooled: workloads.Pooled, precision: str) -> float:
+    overrides = [f"env={pooled.pool}", f"net.precision={precision}"]
     if pooled.is_atari:
         on_policy = isinstance(pooled.work, workloads.PPO)
         overrides += ["net.hidden=[512]", *(["algo.shared=true", "env.workers=2"] if on_policy else [])]
@@ -115,6 +115,6 @@ if __name__ == "__main__":
     if name in workloads.TRAINING:
         print(training(workloads.TRAINING[name], f"net.precision={sys.argv[2]}"))
     elif name in workloads.POOLED:
-        print(pooled_training(workloads.POOLED[name]))
+        print(pooled_training(workloads.POOLED[name], sys.argv[2]))
     else:
         print(stepping(workloads.STEPPING[name]) if name in workloads.STEPPING else prioritized_replay())

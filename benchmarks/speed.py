@@ -64,26 +64,32 @@ def compare(name: str, peers_python: Path, rounds: int) -> Iterator[tuple[str, .
             pairs[cores, precision].append((ours, max(theirs.values())))  # Most peers are no faster on two cores.
     for (cores, precision), measured in pairs.items():
         ours, best = map(statistics.median, zip(*measured, strict=True))
-        ratios, label = [a / b for a, b in measured], f"`{name}`" + ", bfloat16" * (precision != "float32")
-        ratio = f"{statistics.median(ratios):.2f}× ({min(ratios):.2f} to {max(ratios):.2f})"
+        label, ratio = label_of(name, precision), spread_of([a / b for a, b in measured])
         yield label, str(cores), f"{ours:,.0f}", f"{peer} {best:,.0f}", ratio, f"{target if cores == 1 else 2.0}×"
 
 
-def compare_pooled(name: str, peers_python: Path, rounds: int) -> tuple[str, ...]:
+def compare_pooled(name: str, peers_python: Path, rounds: int) -> Iterator[tuple[str, ...]]:
     """Both sides have two cores. For Atari in Gymnasium, SB3 has the better of one process and one for each game."""
-    pooled, measured = POOLED[name], []
-    ways = ["plain"] + ["processes"] * (name == "atari-ppo")
+    atari, ways = POOLED[name].is_atari, ["plain"] + ["processes"] * (name == "atari-ppo")
+    measured: dict[str, list[tuple[float, ...]]] = {precision: [] for precision in ["float32"] + ["bfloat16"] * atari}
     for _ in range(rounds):
-        ours, theirs = (
-            rate(sys.executable, "ours", name),
-            max(rate(peers_python, "pools_peer", name, way) for way in ways),
-        )
-        measured.append((ours, theirs, math.nan if pooled.is_atari else rate(peers_python, "pools_peer", name, "bare")))
-    ours, theirs, _ = map(statistics.median, zip(*measured, strict=True))
-    ratios, shares = [a / b for a, b, _ in measured], [a / bare for a, _, bare in measured]
-    ratio = f"{statistics.median(ratios):.2f}× ({min(ratios):.2f} to {max(ratios):.2f})"
-    ending = ("", "2×") if pooled.is_atari else (f"{statistics.median(shares):.0%}", "5×, or 70%")
-    return f"`{name}`", f"{ours:,.0f}", f"{theirs:,.0f}", ratio, *ending
+        theirs = max(rate(peers_python, "pools_peer", name, way) for way in ways)
+        bare = math.nan if atari else rate(peers_python, "pools_peer", name, "bare")
+        for precision, rates in measured.items():
+            rates.append((rate(sys.executable, "ours", name, precision), theirs, bare))
+    for precision, rates in measured.items():
+        ours, theirs, _ = map(statistics.median, zip(*rates, strict=True))
+        ratios, shares = [a / b for a, b, _ in rates], [a / bare for a, _, bare in rates]
+        ending = ("", "2×") if atari else (f"{statistics.median(shares):.0%}", "5×, or 70%")
+        yield label_of(name, precision), f"{ours:,.0f}", f"{theirs:,.0f}", spread_of(ratios), *ending
+
+
+def label_of(name: str, precision: str) -> str:
+    return f"`{name}`" + ", bfloat16" * (precision != "float32")
+
+
+def spread_of(ratios: list[float]) -> str:
+    return f"{statistics.median(ratios):.2f}× ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
 def use_cores(count: int) -> None:
@@ -111,7 +117,7 @@ def main() -> None:
     use_cores(2)
     if pooled := [name for name in names if name in POOLED]:
         headings = "Workload", "rlrun, steps/s", "SB3", "Ratio (range)", "Share of the bare rate", "Target"
-        print_table(headings, (compare_pooled(name, python, rounds) for name in pooled))
+        print_table(headings, (row for name in pooled for row in compare_pooled(name, python, rounds)))
     if "process" in names:
         print_table(("Whole process", "Measured", "Target"), process.measure(rounds))
     if "sweeps" in names:

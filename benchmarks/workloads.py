@@ -88,7 +88,7 @@ class Pooled:
 
 
 _SMALL_PPO = PPO("CartPole-v1", "tanh", num_envs=64, rollout=128, epochs=4, batch_size=512, rollouts=20)
-_ATARI_PPO = PPO("ALE/Pong-v5", "relu", num_envs=8, rollout=128, epochs=4, batch_size=256, rollouts=4)
+_ATARI_PPO = PPO("ALE/Pong-v5", "relu", num_envs=8, rollout=128, epochs=4, batch_size=256, rollouts=8)
 POOLED = {
     "gym-dqn": Pooled("gym", Replaying("dqn", "CartPole-v1", 64, 64, 8192, 0, 512)),
     "gym-ppo": Pooled("gym", _SMALL_PPO),

@@ -7,7 +7,7 @@ import numpy as np
 from rlrun.jit.arrays import Array
 from rlrun.jit.parts import compiled
 from rlrun.jit.product import Product
-from rlrun.jit.tile import indexed_tile
+from rlrun.jit.tile import indexed_paired_tile, indexed_tile
 
 FLOAT_BYTES = 4
 
@@ -56,3 +56,11 @@ class IndexedProduct(Product):
 
     def _tile(self, row: int, rows: int, column: int, vectors: int, terms: Array, first: int, depth: int) -> None:
         indexed_tile(self, row, rows, column, vectors, terms, first, depth, first + depth == len(terms))
+
+
+@compiled
+class IndexedPairedProduct(IndexedProduct):
+    """The same on the bfloat16 `pairs` of both operands."""
+
+    def _tile(self, row: int, rows: int, column: int, vectors: int, terms: Array, first: int, depth: int) -> None:
+        indexed_paired_tile(self, row, rows, column, vectors, terms, first, depth, first + depth == len(terms))

@@ -143,6 +143,7 @@ def _tile(multiply_add: Callable[..., Any], indexed: bool, builder: Any, product
 tile = native()(functools.partial(_tile, _Emitter.multiply_add, False))
 indexed_tile = native()(functools.partial(_tile, _Emitter.multiply_add, True))
 paired_tile = native()(functools.partial(_tile, _Emitter.multiply_add_pairs, False))
+indexed_paired_tile = native()(functools.partial(_tile, _Emitter.multiply_add_pairs, True))
 
 
 @native("int64")

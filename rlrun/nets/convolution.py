@@ -1,13 +1,16 @@
-"""Layers over pictures. A row of a tensor holds one picture, and all but a network's first have their channels last."""
+"""Convolutions. A row of a tensor holds one picture, and all but a network's first have their channels last."""
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from rlrun.contract.images import Image
-from rlrun.jit import Array, compiled, f32, fill, kernel
-from rlrun.jit.indexed import IndexedProduct, Scattered
+from rlrun.jit import Array, compiled, copy, f32, fill, kernel, zeros
+from rlrun.jit.bfloat16 import PairedColumns, PairedRows
+from rlrun.jit.indexed import FLOAT_BYTES, IndexedPairedProduct, IndexedProduct, Scattered
 from rlrun.jit.product import ROW_GRAIN, Product, padded
 from rlrun.jit.team import cut
 from rlrun.jit.tile import ROWS
@@ -16,25 +19,48 @@ from rlrun.nets.parameters import Block, Parameters
 
 BLOCK_PIXELS = 192
 """About this many windows are worked on together, so that they stay in cache."""
-POOL_SIZE, POOL_STRIDE = 3, 2
 
 
-def convolved(image: Image, channels: int, size: int, stride: int) -> Image:
-    return Image(1, (image.height - size) // stride + 1, (image.width - size) // stride + 1, channels)
+@dataclass(frozen=True)
+class Windows:
+    """Those that fit in a picture."""
 
+    image: Image
+    size: int
+    stride: int
 
-def pooled(image: Image) -> Image:
-    return Image(1, -(-image.height // POOL_STRIDE), -(-image.width // POOL_STRIDE), image.channels)
+    @cached_property
+    def corners(self) -> Array:
+        return self.image.places()[: -self.size + 1 or None : self.stride, : -self.size + 1 or None : self.stride, 0]
 
+    @cached_property
+    def places(self) -> Array:
+        """Of a window's values from its corner, by [y, x, depth]. A weight's rows go in the same order."""
+        return self.image.places()[: self.size, : self.size] - self.image.offset
 
-def framed(image: Image, border: int) -> Image:
-    return Image(image.planes, image.height + 2 * border, image.width + 2 * border, image.channels)
+    @cached_property
+    def order(self) -> Array:
+        """The same as they lie in memory."""
+        return np.argsort(self.places.ravel())
+
+    @property
+    def pair_up(self) -> bool:
+        """Whether each is made of whole pairs of neighbours."""
+        places = np.sort(self.places.ravel())
+        aligned = not (self.corners % 2).any() and not (places[::2] % 2).any()
+        return aligned and np.array_equal(places[1::2], places[::2] + 1)
+
+    def of(self, pictures: Array, places: Array, packing: int = 1) -> Scattered:
+        """A row for each window of each picture. An element of `pictures` holds `packing` values."""
+        starts = np.arange(len(pictures)) * pictures.strides[0] // FLOAT_BYTES
+        return Scattered(pictures, np.add.outer(starts, self.corners // packing).ravel(), places.ravel() // packing)
 
 
 @compiled
 class Convolution(Plain):
-    """A dense layer on each window that fits in the picture. Its weight's rows go by [y, x, depth] in the window."""
+    """A dense layer on each window."""
 
+    product: ClassVar[type[IndexedProduct]] = IndexedProduct
     to_outputs: IndexedProduct
     to_weight: IndexedProduct
     to_bias: Product
@@ -50,39 +76,48 @@ class Convolution(Plain):
     @staticmethod
     def blocks(name: str, inputs: int, channels: int) -> dict[str, Block]:
         spread = 1 / math.sqrt(inputs)
-        return {
-            f"{name}.weight": Block(inputs, channels, spread=spread),
-            f"{name}.bias": Block(1, channels, spread=spread),
-        }
+        weight, bias = Block(inputs, channels, spread=spread), Block(1, channels, spread=spread)
+        return {f"{name}.weight": weight, f"{name}.bias": bias}
 
-    def __init__(
-        self, parameters: Parameters, name: str, inputs: Tensor, image: Image, outputs: Tensor, size: int, stride: int
-    ) -> None:
+    def __init__(self, parameters: Parameters, name: str, inputs: Tensor, windows: Windows, outputs: Tensor) -> None:
         weight, bias = parameters.named[f"{name}.weight"], parameters.named[f"{name}.bias"][0]
         weight_gradient, bias_gradient = (parameters.named_gradient[f"{name}.{part}"] for part in ("weight", "bias"))
         y, dy = (each.reshape(-1, len(bias)) for each in (outputs.values, outputs.gradient))
-        places = image.places()
-        corners = places[: image.height - size + 1 : stride, : image.width - size + 1 : stride, 0].ravel()
-        starts = np.add.outer(np.arange(len(inputs.values)) * inputs.values.shape[1], corners).ravel()
-        window = places[:size, :size] - image.offset
-        windows = Scattered(inputs.values, starts, window.ravel())
-        self.to_outputs = IndexedProduct(windows, weight, Scattered.of(y), bias, outputs.rectified)
-        self.to_weight = IndexedProduct(windows.T, dy, Scattered.of(weight_gradient))
+        forward, (every_dy, by_place), gathered = self._operands(inputs.values, windows, weight, outputs.gradient)
+        self.to_outputs = self.product(*forward, Scattered.of(y), bias, outputs.rectified)
+        self.to_weight = self.product(*gathered, Scattered.of(weight_gradient))
         self.to_bias = Product(np.ones((1, len(dy)), np.float32), dy, bias_gradient)
 
-        taps, by_place, every_dy = [], weight.reshape(size, size, image.depth, -1), Scattered.of(dy)
-        for down, across in np.ndindex(size * inputs.has_gradient, -(-size // stride)):
-            part = by_place[down, across * stride :][:stride].reshape(-1, len(bias))
-            corner = inputs.gradient.reshape(-1)[window[down, across * stride, 0] :]
-            taps.append(IndexedProduct(every_dy, part.T, Scattered(corner, starts, np.arange(len(part))), adds=True))
-        self.to_inputs, self.tap_columns = tuple(taps), padded(stride * image.depth)
+        size, stride, depth, taps = windows.size, windows.stride, windows.image.depth, []
+        starts = windows.of(inputs.gradient, windows.places).rows
+        for down, part in np.ndindex(size * inputs.has_gradient, -(-size // stride)):
+            across = part * stride
+            rows = by_place[(down * size + across) * depth :][: min(stride, size - across) * depth]
+            target = Scattered(
+                inputs.gradient.reshape(-1)[windows.places[down, across, 0] :], starts, np.arange(len(rows))
+            )
+            taps.append(self.product(every_dy, rows.T, target, adds=True))
+        self.to_inputs, self.tap_columns = tuple(taps), padded(stride * depth)
         self.x, self.dx, self.gates = inputs.values, inputs.gradient, inputs.rectified
-        self.pixels, self.block = len(corners), -(-BLOCK_PIXELS // len(corners))
+        self.pixels, self.block = windows.corners.size, -(-BLOCK_PIXELS // windows.corners.size)
+
+    def _operands(self, x: Array, windows: Windows, weight: Array, dy: Array) -> list[tuple[Scattered, Array]]:
+        """Of the three products. The second is given its weight untransposed."""
+        seen, by_pixel = windows.of(x, windows.places), dy.reshape(-1, weight.shape[1])
+        return [(seen, weight), (Scattered.of(by_pixel), weight), (seen.T, by_pixel)]
+
+    def _copy_inputs(self, first: int, end: int) -> None:
+        pass
+
+    def _copy_for_backward(self, first: int, end: int) -> None:
+        pass
 
     @kernel
     def forward(self, first: int, end: int) -> None:
-        for start in range(first * self.pixels, end * self.pixels, BLOCK_PIXELS):
-            self.to_outputs.run(start, min(start + BLOCK_PIXELS, end * self.pixels))
+        for start in range(first, end, self.block):
+            stop = min(start + self.block, end)
+            self._copy_inputs(start, stop)
+            self.to_outputs.run(start * self.pixels, stop * self.pixels)
 
     def ready_backward(self, low: float, high: float) -> None:
         taps = len(self.to_inputs)
@@ -91,6 +126,7 @@ class Convolution(Plain):
 
     @kernel
     def backward(self, first: int, end: int) -> None:
+        self._copy_for_backward(first, end)
         for start in range(first, end if len(self.to_inputs) else first, self.block):
             stop = min(start + self.block, end)
             for row in range(start, stop):
@@ -110,119 +146,44 @@ class Convolution(Plain):
 
 
 @compiled
-class Copy(Plain):
-    """Copies runs of `length` values from one tensor to another, with ReLU if the outputs are `rectified`."""
+class PairedConvolution(Convolution):
+    """On copies that are rounded to bfloat16. For the weight's gradient, a pair is of two neighbouring pictures."""
 
-    x: Array
-    dx: Array
-    y: Array
-    dy: Array
-    sources: Array
-    targets: Array
-    length: int
-    floor: np.float32
-    passes_back: bool
-    gates: bool
-    adds: bool
+    product = IndexedPairedProduct
+    x_columns: PairedColumns
+    x_rows: PairedRows
+    dy_columns: PairedColumns
+    dy_rows: PairedRows
+    weight: Array
+    order: Array
+    ordered: Array  # The weight's rows, in the order that a window lies in memory.
+    weight_rows: PairedRows
+    weight_columns: PairedColumns
 
-    def __init__(
-        self, inputs: Tensor, outputs: Tensor, sources: ArrayLike, targets: ArrayLike, length: int, adds: bool = False
-    ) -> None:
-        """`adds` is for inputs that a later layer reads too, and whose gradient that layer has begun."""
-        self.x, self.dx, self.y, self.dy = inputs.values, inputs.gradient, outputs.values, outputs.gradient
-        self.sources, self.targets, self.length = np.array(sources).ravel(), np.array(targets).ravel(), length
-        self.floor = np.float32(0 if outputs.rectified else -math.inf)
-        self.passes_back, self.gates, self.adds = inputs.has_gradient, inputs.rectified, adds
+    def _operands(self, x: Array, windows: Windows, weight: Array, dy: Array) -> list[tuple[Scattered, Array]]:
+        channels, self.weight, self.order, self.ordered = weight.shape[1], weight, windows.order, zeros(weight.shape)
+        self.x_columns, self.dy_columns, self.weight_columns = map(PairedColumns, (x, dy, weight))
+        self.x_rows, self.dy_rows, self.weight_rows = map(PairedRows, (x, dy, self.ordered))
+        pairs, by_pixel = self.dy_columns.pairs, Scattered.of(self.dy_columns.pairs[:, :: channels // 2])
+        every_dy = Scattered(pairs, np.add.outer(by_pixel.rows, by_pixel.columns).ravel(), np.arange(channels // 2))
+        return [
+            (windows.of(self.x_columns.pairs, windows.places.ravel()[self.order[::2]], 2), self.weight_rows.pairs),
+            (every_dy, self.weight_columns.pairs),
+            (windows.of(self.x_rows.pairs, windows.places).T, self.dy_rows.pairs.reshape(-1, channels)),
+        ]
 
-    @classmethod
-    def into_frame(cls, inputs: Tensor, image: Image, outputs: Tensor, border: int, adds: bool) -> "Copy":
-        """The border stays zero."""
-        inner = framed(image, border).places()[border:, border:][: image.height]
-        sources, targets = (places[:, 0, :: image.channels] for places in (image.places(), inner))
-        return cls(inputs, outputs, sources, targets, image.width * image.channels, adds)
+    def ready_forward(self, low: float, high: float) -> None:
+        if low == 0:  # The weight is small. `ready_backward` needs all of it, and comes later.
+            for row in range(len(self.order)):
+                copy(self.ordered[row], self.weight[self.order[row]])
+            self.weight_rows.refresh(0, len(self.order))
+            self.weight_columns.refresh(0, len(self.order))
 
-    @kernel
-    def forward(self, first: int, end: int) -> None:
-        floor = self.floor
-        for row in range(first, end):
-            for run in range(len(self.sources)):
-                x, y = self.x[row, self.sources[run] :][: self.length], self.y[row, self.targets[run] :]
-                for i in range(len(x)):
-                    y[i] = floor if x[i] < floor else x[i]
+    def _copy_inputs(self, first: int, end: int) -> None:
+        self.x_columns.refresh(first, end)
 
-    @kernel
-    def backward(self, first: int, end: int) -> None:
-        gates, adds = self.gates, self.adds
-        for row in range(first, end if self.passes_back else first):
-            for run in range(len(self.sources)):
-                x, dx = self.x[row, self.sources[run] :][: self.length], self.dx[row, self.sources[run] :]
-                dy = self.dy[row, self.targets[run] :]
-                for i in range(len(x)):
-                    dx[i] = (dx[i] if adds else f32(0)) + (f32(0) if gates & (x[i] <= 0) else dy[i])
-
-
-@compiled
-class Skip(Plain):
-    """Adds earlier values to the outputs, in place, and begins their gradient."""
-
-    x: Array
-    dx: Array
-    y: Array
-    dy: Array
-
-    def __init__(self, earlier: Tensor, outputs: Tensor) -> None:
-        self.x, self.dx, self.y, self.dy = earlier.values, earlier.gradient, outputs.values, outputs.gradient
-
-    def forward(self, first: int, end: int) -> None:
-        for row in range(first, end):
-            x, y = self.x[row], self.y[row]
-            for i in range(len(y)):
-                y[i] += x[i]
-
-    def backward(self, first: int, end: int) -> None:
-        for row in range(first, end):
-            dx, dy = self.dx[row], self.dy[row]
-            for i in range(len(dy)):
-                dx[i] = dy[i]
-
-
-@compiled
-class MaxPool(Plain):
-    """The largest value of each 3 by 3 window, at every second pixel. Of equal ones, the first gets the gradient."""
-
-    x: Array
-    dx: Array
-    y: Array
-    dy: Array
-    windows: Array  # Where each window's pixels lie. At an edge, the nearest pixel stands in.
-    channels: int
-
-    def __init__(self, inputs: Tensor, image: Image, outputs: Tensor) -> None:
-        self.x, self.dx, self.y, self.dy = inputs.values, inputs.gradient, outputs.values, outputs.gradient
-        pixels = np.pad(image.places()[:, :, 0], POOL_SIZE // 2, "edge")
-        windows = np.lib.stride_tricks.sliding_window_view(pixels, (POOL_SIZE, POOL_SIZE))
-        self.windows = windows[::POOL_STRIDE, ::POOL_STRIDE].reshape(-1, POOL_SIZE**2).copy()
-        self.channels = image.channels
-
-    @kernel
-    def forward(self, first: int, end: int) -> None:
-        for row in range(first, end):
-            for pixel in range(len(self.windows)):
-                y = self.y[row, pixel * self.channels :][: self.channels]
-                for place in range(POOL_SIZE**2):
-                    x = self.x[row, self.windows[pixel, place] :]
-                    for i in range(len(y)):
-                        y[i] = y[i] if (place > 0) & (y[i] >= x[i]) else x[i]
-
-    @kernel
-    def backward(self, first: int, end: int) -> None:
-        for row in range(first, end):
-            fill(self.dx[row], 0)
-            for pixel in range(len(self.windows)):
-                y, dy = self.y[row, pixel * self.channels :][: self.channels], self.dy[row, pixel * self.channels :]
-                for place in range(POOL_SIZE**2):
-                    x, dx = self.x[row, self.windows[pixel, place] :], self.dx[row, self.windows[pixel, place] :]
-                    for i in range(len(y)):
-                        taken = dy[i] if x[i] == y[i] else f32(0)
-                        dx[i] += taken
-                        dy[i] -= taken
+    def _copy_for_backward(self, first: int, end: int) -> None:
+        self.x_rows.refresh(first, end)
+        self.dy_rows.refresh(first, end)
+        if len(self.to_inputs):
+            self.dy_columns.refresh(first, end)

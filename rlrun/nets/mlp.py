@@ -22,7 +22,7 @@ class Settings:
     activation: Literal["relu", "tanh"] = setting("relu", "What follows each hidden layer.")
     layer_norm: bool = setting(False, "Normalise each hidden layer before its activation.")
     precision: Literal["float32", "bfloat16"] = setting(
-        "float32", "Of the operands of large dense layers in learning. Weights and sums are always float32."
+        "float32", "Of the operands of large products in learning. Weights and sums are always float32."
     )
     memory: Literal["none", "gru", "lstm"] = setting("none", "A recurrent layer, after the first hidden one.")
     memory_size: int = setting(64, "Its width.", least=2, most=2**14, only_if=WITH_MEMORY)

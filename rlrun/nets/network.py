@@ -5,6 +5,7 @@ import math
 from rlrun.contract.memory import History
 from rlrun.jit import Array, compiled, fill, zeros
 from rlrun.jit.product import ROW_GRAIN
+from rlrun.nets.convolution import PairedConvolution
 from rlrun.nets.dense import PairedDense
 from rlrun.nets.layers import Tensor
 from rlrun.nets.parameters import Parameters
@@ -30,7 +31,7 @@ class Network(Passes):
         self.input_gradient, history = zeros(inputs.shape), history or History(len(inputs), shape.memory_width)
         source = Tensor(inputs, self.input_gradient, shape.inputs, has_gradient=shape.passes_back)
         layers, outputs = shape.build(parameters, source, history)
-        paired = any(isinstance(layer, PairedDense) for layer in layers)
+        paired = any(isinstance(layer, PairedDense | PairedConvolution) for layer in layers)
         members = Layers(tuple(layers), shape.row_work, paired, math.lcm(ROW_GRAIN, history.length))
         super().__init__(parameters.team, [members], len(inputs))
         self.parameters, self.inputs = parameters, inputs

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from rlrun.contract.images import Image
 from rlrun.contract.memory import History
 from rlrun.jit.product import padded
-from rlrun.nets.convolution import Copy
+from rlrun.nets.between import Copy
 from rlrun.nets.dense import Dense, PairedDense
 from rlrun.nets.layers import Dueling, Layer, LayerNorm, Tanh, Tensor
 from rlrun.nets.mlp import Settings
@@ -68,7 +68,8 @@ class Sight:
     """The inputs begin with the pictures. Their features take their place, ahead of the other inputs."""
 
     def __init__(self, settings: Settings, name: str, inputs: int, images: Sequence[Image]) -> None:
-        self.towers = [Tower(f"{name}_image{number}_conv", image) for number, image in enumerate(images)]
+        bfloat16 = settings.precision == "bfloat16"
+        self.towers = [Tower(f"{name}_image{number}_conv", image, bfloat16) for number, image in enumerate(images)]
         for tower in self.towers:
             settings.lay_out(tower)
         self.pixels = sum(image.size for image in images)

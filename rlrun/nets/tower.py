@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from rlrun.contract.images import Image
 from rlrun.errors import BadInput
-from rlrun.nets.convolution import Convolution, Copy, MaxPool, Skip, convolved, framed, pooled
+from rlrun.nets.between import Copy, MaxPool, Skip, framed, pooled
+from rlrun.nets.convolution import Convolution, PairedConvolution, Windows
 from rlrun.nets.layers import Layer, Tensor
 from rlrun.nets.parameters import Block, Parameters
 
@@ -13,7 +14,8 @@ Step = Callable[[Parameters, list[Tensor], Tensor], list[Layer]]
 
 
 class Tower:
-    def __init__(self, name: str, image: Image) -> None:
+    def __init__(self, name: str, image: Image, bfloat16: bool) -> None:
+        self.bfloat16 = bfloat16
         self.name, self.source, self.image = name, image, image
         self.steps: list[tuple[Step, int, bool]] = []
         self.blocks: dict[str, Block] = {}
@@ -32,12 +34,15 @@ class Tower:
                 "Use net=board net.padding=true, or enlarge it with pipeline.resize."
             )
 
+        windows = Windows(image, size, stride)
+
         def step(parameters: Parameters, tensors: list[Tensor], outputs: Tensor) -> list[Layer]:
-            layer = Convolution(parameters, name, tensors[-1], image, outputs, size, stride)
+            kind = PairedConvolution if self.bfloat16 and windows.pair_up else Convolution
+            layer = kind(parameters, name, tensors[-1], windows, outputs)
             return [layer, Skip(tensors[-skip], outputs)] if skip else [layer]
 
         self.blocks |= Convolution.blocks(name, size * size * image.depth, channels)
-        self._add(step, convolved(image, channels, size, stride), relu)
+        self._add(step, Image(1, len(windows.corners), windows.corners.shape[1], channels), relu)
         self.work += self.image.size * size * size * image.depth
 
     def frame(self, border: int, relu: bool = False, adds: bool = False) -> None:

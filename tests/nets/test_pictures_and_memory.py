@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -10,6 +12,7 @@ from rlrun.nets.network import Network
 from rlrun.nets.parameters import Parameters
 from rlrun.nets.shape import Shape
 from tests.nets import naive
+from tests.support import needs_bfloat16
 
 OUTPUTS = 3
 NATURE, SIMPLE = vision.Nature([20]), vision.Simple([20], "tanh")
@@ -120,6 +123,7 @@ def test_memories_match_pytorch(torch, memory, size, rows, length):
     [
         (NATURE, [Image(4, 53, 47, 1)], 1),
         (RESNET, [Image(2, 9, 12, 3)], 1),
+        pytest.param(replace(NATURE, precision="bfloat16"), [Image(4, 52, 44, 1)], 1, marks=needs_bfloat16),
         (mlp.Settings([12], memory="lstm"), [], 5),
         (mlp.Settings([12], memory="gru"), [], 16),
     ],
@@ -133,3 +137,17 @@ def test_any_number_of_threads_gives_the_same_bits(settings, images, length):
             network, *_ = worked(settings, images, 0 if images else 4, 37, length, team)
         results.add((network.outputs.tobytes(), network.parameters.gradient.tobytes()))
     assert len(results) == 1
+
+
+@needs_bfloat16
+@pytest.mark.parametrize(
+    ("settings", "image"), [(NATURE, Image(4, 52, 44, 1)), (BOARD, Image(1, 3, 4, 2)), (SIMPLE, Image(1, 31, 27, 3))]
+)
+def test_convolutions_in_bfloat16_are_near_those_in_float32(settings, image):
+    exact, rounded = (
+        worked(replace(settings, precision=each), [image], rows=33)[0] for each in ("float32", "bfloat16")
+    )
+    np.testing.assert_allclose(rounded.outputs, exact.outputs, atol=0.01 * np.abs(exact.outputs).max())
+    for name, gradient in exact.parameters.named_gradient.items():
+        error = np.linalg.norm(rounded.parameters.named_gradient[name] - gradient) / np.linalg.norm(gradient)
+        assert error < 0.15 and (error > 1e-4 or "conv" not in name), name  # Rounding tips a few units across 0.
