@@ -1,4 +1,4 @@
-"""Prints Stable-Baselines3's rate in a Python pool, or the pool's bare rate: python -m benchmarks.pools_peer NAME WAY"""
+"""Prints SB3's rate in a Python pool, or the pool's bare rate: python -m benchmarks.pools_peer NAME WAY"""
 
 import os
 import sys

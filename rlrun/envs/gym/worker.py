@@ -4,10 +4,13 @@ import contextlib
 import mmap
 import os
 import pickle
+import select
 import signal
 import subprocess
 import sys
 import threading
+import time
+from collections.abc import Callable
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
@@ -23,6 +26,15 @@ from rlrun.envs.gym.watchdog import Patience
 GRACE_SECONDS = 2.0
 """Beyond the time limit, for the worker to deal with a hang itself. That costs the other environments nothing."""
 CLOSING_SECONDS = 10.0
+AWAKE_SECONDS = 0.001
+"""A worker looks for its next call for this long before it sleeps. To wake a core takes longer than many a step."""
+
+
+def _poller(pipe: Connection) -> Callable[[float], object]:
+    """From milliseconds to whether there is something to read. `Connection.poll` builds this anew at each call."""
+    poll = select.poll()
+    poll.register(pipe, select.POLLIN)
+    return poll.poll
 
 
 class WorkerLost(Exception):
@@ -37,6 +49,7 @@ class Worker:
         self.timeout, self.cursor = recipe.timeout, rows.cursors[index].data
         self.cursor[0] = IDLE
         self.pipe, theirs = Pipe()
+        self.has_answer = _poller(self.pipe)
         with theirs:
             start = (
                 f"import sys; sys.path[:] = sys.argv[3:]; from {__name__} import serve; serve(*map(int, sys.argv[1:3]))"
@@ -54,7 +67,7 @@ class Worker:
     def receive(self) -> Any:
         patience = Patience(self.cursor, (self.timeout or 1e9) + GRACE_SECONDS)
         with contextlib.suppress(EOFError, OSError):
-            while not (ready := self.pipe.poll(patience.interval)) and self.process.poll() is None:
+            while not (ready := self.pipe.closed or self.has_answer(1000 * patience.interval)) and self.process.poll() is None:
                 if patience.has_run_out():
                     self.kill()
                     what = f"hung: one call took over env.timeout={self.timeout:g} seconds"
@@ -84,12 +97,16 @@ def serve(pipe_number: int, memory: int) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     os.set_inheritable(pipe_number, False)
     pipe = Connection(pipe_number)
+    has_call = _poller(pipe)
     imports, pickled, layout, *place = pickle.loads(pipe.recv_bytes())
     for reference, origin in imports:
         user_code.load_module(reference, "task", origin)
     squad = Squad(pickle.loads(pickled), Rows.within(mmap.mmap(memory, 0), layout), *place)
     with contextlib.closing(squad), contextlib.suppress(EOFError, ConnectionError):
         while True:
+            sleepy = time.perf_counter() + AWAKE_SECONDS
+            while not has_call(0) and time.perf_counter() < sleepy:
+                os.sched_yield()
             method, *arguments = pickle.loads(pipe.recv_bytes())
             pipe.send_bytes(pickle.dumps(getattr(squad, method)(*arguments)))
 
