@@ -1,0 +1,2 @@
+# Its pixels go through a convolution.
+net: { name: board, activation: relu }

@@ -1,0 +1,2 @@
+steps: 50176
+algo: { lr_end: 0 }

@@ -1,0 +1,3 @@
+steps: 60416
+algo: { lr_end: 0 }
+env: gym
