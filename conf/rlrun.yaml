@@ -3,6 +3,7 @@ defaults:
   - env: batched
   - pipeline: plain
   - net: mlp
+  - basis: auto
   - replay: uniform
   - trainer: sync
   - launcher: null

@@ -1,18 +1,20 @@
 """What an algorithm is given, and what the loop and the run directory ask of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, get_args
 
 from rlrun.contract import Batch, Encoder
 from rlrun.contract.images import Image
+from rlrun.contract.knowledge import Knowledge
 from rlrun.contract.memory import Memory
 from rlrun.contract.spaces import SpaceKind
 from rlrun.errors import BadInput
 from rlrun.jit import Array, derive_seed, kernel
 from rlrun.jit.team import Team
+from rlrun.linear import basis as bases
 from rlrun.nets import mlp
 from rlrun.nets.optimizers import OptimizerSettings
 from rlrun.nets.parameters import Block, Parameters
@@ -36,6 +38,10 @@ class Supplies:
     origin: Path  # Where relative paths start.
     team: Team = field(default_factory=Team)
     images: tuple[Image, ...] = ()  # Among the encoder's outputs, for the network to convolve.
+    basis: bases.Settings = field(default_factory=bases.Settings)
+    # Only a learner has these two, since a stored policy is loaded without its task.
+    knowledge: Knowledge = field(default_factory=Knowledge)
+    others: Mapping[str, Callable[[Batch], "Agent"]] = field(default_factory=dict)  # Greedy, for each of `runs`.
 
     def shape(self, outputs: int, extra_inputs: int = 0, **options: Any) -> Shape:
         return Shape(self.net, self.encoder.width + extra_inputs, outputs, images=self.images, **options)
@@ -98,7 +104,7 @@ class Agent(ABC):
 class AlgorithmSettings(ABC):
     actions: ClassVar[tuple[SpaceKind, ...]] = get_args(SpaceKind)
     uses: ClassVar[tuple[str, ...]] = ()
-    """Which of the sections `net`, `replay` and `normalize` it reads."""
+    """Which of the sections `net`, `basis`, `replay` and `normalize` it reads."""
 
     @abstractmethod
     def learner(self, supplies: Supplies) -> Agent: ...
@@ -120,6 +126,14 @@ class AlgorithmSettings(ABC):
     def input_hashes(self, origin: Path) -> dict[str, str]:
         """A hash of each of the user's files that it reads, by the setting that names it."""
         return {}
+
+    def runs(self) -> dict[str, str]:
+        """The other runs whose policies it needs, by the setting that names each."""
+        return {}
+
+    def value_error(self, supplies: Supplies) -> Callable[[Weights], float] | None:
+        """How far a learner's values are from the true ones, if that is to be its score. Lower is better."""
+        return None
 
 
 @dataclass

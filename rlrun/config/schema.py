@@ -10,6 +10,8 @@ from rlrun.algos.agent import AlgorithmSettings
 from rlrun.envs import pipeline
 from rlrun.envs.pool import PoolSettings
 from rlrun.errors import BadInput, suggest
+from rlrun.linear import basis
+from rlrun.linear import names as linear
 from rlrun.nets import mlp
 from rlrun.replay.store import StoreSettings
 from rlrun.settings import build, fields_of, setting
@@ -20,7 +22,9 @@ GROUPS = {
     "algo": {
         name: f"rlrun.algos.{name}"
         for name in ("dqn", "qrdqn", "nstep_q", "pqn", "ppo", "a2c", "sac", "td3", "random", "scripted")
-    },
+    }
+    | linear.ALGORITHMS,
+    "basis": linear.BASES,
     "env": {name: f"rlrun.envs.{name}" for name in ("batched", "gym", "envpool")},
     "pipeline": {"plain": "rlrun.envs.pipeline", "atari": "rlrun.envs.pipeline:Atari"},
     "net": {
@@ -39,7 +43,7 @@ GROUPS = {
 }
 """For each `name` in a group, the class of its settings. That of a module alone is its `Settings`."""
 
-OPTIONAL_SECTIONS = "net", "replay", "normalize"
+OPTIONAL_SECTIONS = "net", "basis", "replay", "normalize"
 
 
 @dataclass
@@ -91,6 +95,7 @@ class CheckpointSettings:
 @dataclass
 class StopSettings:
     score: float | None = setting(None, "End early once a periodic evaluation's mean reaches this.")
+    episodes: int | None = setting(None, "End early once this many training episodes have ended.", least=1)
 
 
 SECTIONS: dict[str, type] = {
@@ -124,6 +129,7 @@ class Config:
     env: PoolSettings
     pipeline: pipeline.Settings
     net: mlp.Settings
+    basis: basis.Settings
     replay: StoreSettings
     trainer: TrainerSettings
     normalize: NormalizeSettings

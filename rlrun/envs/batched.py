@@ -12,6 +12,7 @@ import numpy as np
 
 from rlrun import settings, user_code
 from rlrun.contract import Batch, Space, Spaces
+from rlrun.contract.knowledge import Knowledge
 from rlrun.envs import pipeline as pipelines
 from rlrun.envs.compiled_pool import BatchedPool, PipedPool
 from rlrun.envs.pool import OpenedTask, RestartingSettings
@@ -44,6 +45,7 @@ class Settings(RestartingSettings):
         return OpenedTask(
             pipeline.spaces(raw), pipeline, self.time_limit(instance.max_steps), source_hash,
             functools.partial(make_pool, instance), audit=functools.partial(_unwritten, instance),
+            knowledge=Knowledge() if pipeline.is_on else instance.knowledge(),
         )  # fmt: skip
 
 

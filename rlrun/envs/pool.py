@@ -5,7 +5,7 @@ import os
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from rlrun import user_code
 from rlrun.contract import Batch, Spaces, Status
+from rlrun.contract.knowledge import Knowledge
 from rlrun.envs import pipeline as pipelines
 from rlrun.envs.faults import Fault
 from rlrun.envs.infos import Sums
@@ -99,6 +100,7 @@ class OpenedTask:
     why_unseeded: str | None = None
     audit: Callable[[], list[str]] = list
     """Finds the mistakes that are particular to its pool."""
+    knowledge: Knowledge = field(default_factory=Knowledge)
 
     def batch(self, size: int, **options: int) -> Batch:
         own = {"max_steps": self.max_steps, "seed_bits": self.seed_bits, "skip": self.pipeline.skip}

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 from rlrun.contract import Spaces
+from rlrun.contract.knowledge import Knowledge
 from rlrun.jit import Array, Random
 
 if TYPE_CHECKING:
@@ -39,6 +40,10 @@ class Task(ABC):
 
     def mask(self, state: Array, legal: Array) -> None:
         """Mark the legal actions, in a task whose spaces are `masked`."""
+
+    def knowledge(self) -> Knowledge:
+        """For the linear methods. It runs in Python."""
+        return Knowledge()
 
     def draw(self, state: Array, canvas: Canvas) -> None:
         """For videos. It runs in Python."""

@@ -1,5 +1,6 @@
 """Builds the parts that a config describes, after checking that they fit each other and the machine."""
 
+import functools
 import math
 import shutil
 from dataclasses import replace
@@ -22,6 +23,7 @@ from rlrun.stages.reward_scale import RewardScale
 from rlrun.stages.trajectories import TrajectoryLog, row_bytes
 from rlrun.trainers.trainer import Lane
 from rlrun.training.listeners import listeners_of
+from rlrun.training.other_runs import OtherRun
 
 AUTO_TRAJECTORY_BYTES = 2**30
 PROCESS_BYTES = 2**28
@@ -36,7 +38,7 @@ def supplies_for(config: Config, batch: Batch, origin: Path) -> Supplies:
         )
     encoder = encoder_for(batch.spaces, config.normalize.obs, config.pipeline.scale, images)
     run = config.net, config.replay, config.run.seed, config.horizon, origin
-    return Supplies(batch, encoder, np.ones(1), *run, images=tuple(images.values()))
+    return Supplies(batch, encoder, np.ones(1), *run, images=tuple(images.values()), basis=config.basis)
 
 
 def first_training_seed(config: Config) -> int:
@@ -48,6 +50,10 @@ def greedy_actor(config: Config, batch: Batch, origin: Path, policy: Weights) ->
     supplies = supplies_for(config, batch, origin)
     load_state({"encoder": supplies.encoder}, policy)
     return config.algo.actor(supplies, policy)
+
+
+def actor_of(run: OtherRun, batch: Batch) -> Agent:
+    return greedy_actor(run.config, batch, run.origin, run.weights)
 
 
 def open_for_evaluation(config: Config, origin: Path) -> OpenedTask:
@@ -68,9 +74,9 @@ class Plan:
         self.eval_task = open_for_evaluation(config, origin) if config.eval.env else task
         if config.eval.env and (changes := self.eval_task.spaces.changes_from(task.spaces, loosely=True)):
             raise BadInput(f"task={config.run.task} has other spaces with eval.env={config.eval.env}: {changes}.")
-        self.input_hashes = config.input_hashes(origin)
+        others = {key: OtherRun.find(path, key, origin, task.spaces) for key, path in config.algo.runs().items()}
+        self.input_hashes = config.input_hashes(origin) | {key: run.digest for key, run in others.items()}
         _check_actions(config, task.spaces)
-        self.listeners = listeners_of(config, origin)
         width = config.env.num_envs
         if (lanes := config.trainer.lanes()) > width:
             raise BadInput(
@@ -80,8 +86,14 @@ class Plan:
             Need("env.num_envs", Batch.bytes_needed(task.spaces, width) + 2 * width * row_bytes(task.spaces), 0.3)
         ]
         _check_memory(self.needs)
-        self.supplies = supplies_for(config, self.batch(0, config.trainer.lanes()), origin)
+        self.supplies = replace(
+            supplies_for(config, self.batch(0, config.trainer.lanes()), origin),
+            knowledge=task.knowledge,
+            others={key: functools.partial(actor_of, run) for key, run in others.items()},
+        )
         config.algo.check(self.supplies)
+        self.value_error = config.algo.value_error(self.supplies)
+        self.listeners = listeners_of(config, origin, bool(self.value_error))
         self.needs += config.algo.needs(self.supplies, config.run.steps) * config.trainer.lanes()
         _check_memory(self.needs)
 

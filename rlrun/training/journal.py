@@ -155,14 +155,16 @@ class Journal:
             "episode_length": progress.recent_length / count,
         }
 
-    def record_evaluation(self, episodes: dict[str, Array], policy: Weights, final: bool) -> float:
+    def record_evaluation(self, episodes: dict[str, Array], final: bool) -> float:
         self.tables["evals"].append(self._eval_rows(episodes, final))
-        score, progress = float(episodes["episode_return"].mean()), self.progress
-        if not final:
-            progress.evaluated_at = self.parts.trainer.steps
-            if progress.best is None or score >= progress.best["score"]:
-                progress.best, self.best_policy = {"step": self.parts.trainer.steps, "score": score}, dict(policy)
-        return score
+        return float(episodes["episode_return"].mean())
+
+    def note_score(self, score: float, policy: Weights, lower_is_better: bool) -> None:
+        """Of a periodic evaluation."""
+        progress, sign = self.progress, -1 if lower_is_better else 1
+        progress.evaluated_at = self.parts.trainer.steps
+        if progress.best is None or sign * score >= sign * progress.best["score"]:
+            progress.best, self.best_policy = {"step": self.parts.trainer.steps, "score": score}, dict(policy)
 
     def _eval_rows(self, episodes: dict[str, Array], final: bool) -> dict[str, Array]:
         count = len(episodes["episode"])

@@ -53,9 +53,10 @@ class Listener:
 @dataclass
 class StopAtScore(Listener):
     score: float
+    lower_is_better: bool
 
     def on_evaluation(self, step: int, score: float, final: bool) -> bool:
-        return score >= self.score
+        return score <= self.score if self.lower_is_better else score >= self.score
 
 
 class TensorBoardLog(Listener):
@@ -81,8 +82,8 @@ class TensorBoardLog(Listener):
             self.writer.close()
 
 
-def listeners_of(config: Config, origin: Path) -> list[Listener]:
-    listeners: list[Listener] = [] if config.stop.score is None else [StopAtScore(config.stop.score)]
+def listeners_of(config: Config, origin: Path, lower_is_better: bool) -> list[Listener]:
+    listeners: list[Listener] = [] if config.stop.score is None else [StopAtScore(config.stop.score, lower_is_better)]
     listeners += [TensorBoardLog()] if config.record.tensorboard else []
     for reference in config.run.listeners:
         cls, _ = user_code.load(reference, "listeners", origin)

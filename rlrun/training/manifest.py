@@ -36,6 +36,7 @@ def new_manifest(plan: Plan, command: list[str]) -> dict[str, Any]:
         "steps": 0,
         "seconds": 0.0,
         "score": None,
+        "score_is": "value_error" if plan.value_error else "return",
         "best": None,
         "longest_episode": 0,
         "fault_count": 0,

@@ -4,9 +4,12 @@ import contextlib
 import logging
 from collections.abc import Sequence
 
+from rlrun.algos.agent import Weights
 from rlrun.errors import Interrupted, RunFailed, first_line
+from rlrun.jit import Array
 from rlrun.jit.linker import working_seconds
 from rlrun.runs import checkpoints
+from rlrun.stages.episodes import BUFFER_ROWS
 from rlrun.trainers.loop import Alarm
 from rlrun.training.assembly import Plan, in_lane
 from rlrun.training.evaluation import evaluate
@@ -101,6 +104,7 @@ class Supervisor:
             while True:
                 for lane in self.parts.lanes:
                     self.faults.settle(lane.pool)
+                self._count_episodes()
                 steps, caught_up = self.trainer.steps, not self.trainer.owes_updates()
                 trailing = self.trainer.overlaps and steps < min(self._last_step(), self._evaluation_due())
                 if steps >= self._metrics_due() and (caught_up or trailing):
@@ -117,6 +121,14 @@ class Supervisor:
                     for listener in self.listeners:
                         listener.on_episodes(episodes)
                 self._between_slices()
+
+    def _count_episodes(self) -> None:
+        """The logs end a slice at the step that reaches `stop.episodes`."""
+        if self.config.stop.episodes:
+            left = self.config.stop.episodes - self.progress.episodes - self.progress.recent_episodes
+            self._finish_if([left <= 0])
+            for lane in self.parts.lanes:
+                lane.episodes.limit = min(max(left, 1), BUFFER_ROWS)
 
     def _note_fault(self, fault: Record) -> None:
         self.journal.record_fault(fault)
@@ -151,16 +163,21 @@ class Supervisor:
             self.progress.stopped_with_budget = self.plan.last_step
 
     def _evaluate(self, final: bool) -> float:
-        config, policy = self.config, self.parts.policy()
+        policy, error = self.parts.policy(), self.plan.value_error
+        score = error(policy) if error else self.journal.record_evaluation(self._play(policy, final), final)
+        if not final:
+            self.journal.note_score(score, policy, lower_is_better=bool(error))
+        self._finish_if([listener.on_evaluation(self.trainer.steps, score, final) for listener in self.listeners])
+        return score
+
+    def _play(self, policy: Weights, final: bool) -> dict[str, Array]:
+        config = self.config
         count = config.eval.episodes if final else min(config.eval.episodes, config.eval.periodic_episodes)
-        episodes = evaluate(
+        return evaluate(
             config, self.plan.eval_task, self.plan.origin, policy,
             episodes=count, seed=config.run.seed, final=final, between_slices=self._between_slices,
             longest_episode=self.progress.longest_episode, faults=self.faults,
         )  # fmt: skip
-        score = self.journal.record_evaluation(episodes, policy, final)
-        self._finish_if([listener.on_evaluation(self.trainer.steps, score, final) for listener in self.listeners])
-        return score
 
     def _checkpoint(self) -> None:
         if self.closed:  # The last one stands.
@@ -180,7 +197,7 @@ class Supervisor:
         self.closed = True
         if not self.parts.lanes[0].pool.repeats_itself():
             self.journal.mark_inexact("the task does not repeat an episode from its seed and actions")
-        score = self._evaluate(final=True) if self.config.eval.episodes else None
+        score = self._evaluate(final=True) if self.config.eval.episodes or self.plan.value_error else None
         if self.progress.measured_at < self.trainer.steps:
             self._measure()
         if self.config.uses("replay") and self.trainer.steps <= getattr(self.config.algo, "learning_starts", 0):

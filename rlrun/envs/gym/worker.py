@@ -67,7 +67,10 @@ class Worker:
     def receive(self) -> Any:
         patience = Patience(self.cursor, (self.timeout or 1e9) + GRACE_SECONDS)
         with contextlib.suppress(EOFError, OSError):
-            while not (ready := self.pipe.closed or self.has_answer(1000 * patience.interval)) and self.process.poll() is None:
+            while (
+                not (ready := self.pipe.closed or self.has_answer(1000 * patience.interval))
+                and self.process.poll() is None
+            ):
                 if patience.has_run_out():
                     self.kill()
                     what = f"hung: one call took over env.timeout={self.timeout:g} seconds"

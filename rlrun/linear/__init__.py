@@ -1,0 +1,1 @@
+"""Features, bases and traces for the tabular and linear methods."""
