@@ -13,6 +13,7 @@ from rlrun.config.schema import Config, EvalSettings, RunSettings, keys_for_pool
 from rlrun.contract import Spaces
 from rlrun.envs.pool import OpenedTask
 from rlrun.errors import BadInput
+from rlrun.games.record import Record
 from rlrun.jit import Array
 from rlrun.keys import nest
 from rlrun.paths import user_path
@@ -21,10 +22,11 @@ from rlrun.runs.tables import read_table
 from rlrun.settings import build
 from rlrun.training import launch
 from rlrun.training.assembly import open_for_evaluation
-from rlrun.training.evaluation import evaluate
+from rlrun.training.evaluation import Trial
 from rlrun.training.faults import FaultLedger
 from rlrun.training.listeners import Listener as Listener
 from rlrun.training.manifest import changed_inputs, check_spaces, origin_of
+from rlrun.training.opponents import find_judge, find_rival
 from rlrun.training.policy import Policy
 
 if TYPE_CHECKING:
@@ -105,38 +107,62 @@ class Run:
         spaces = Spaces.from_json(self.manifest["spaces"])
         return Policy(Config.from_tree(self.config), spaces, origin_of(self.manifest), self._weights(checkpoint))
 
-    def evaluate(
+    def evaluate(self, *overrides: str, **options: Any) -> Array:
+        """The return of each episode. With no arguments, their mean is the run's score. See `play`."""
+        return self.play(*overrides, **options)["episode_return"]
+
+    def contest(self, opponent: str | Path | None = None, *overrides: str, **options: Any) -> Record:
+        """Wins, draws and losses in a game. See `play`."""
+        if "outcome" not in (games := self.play(*overrides, opponent=opponent, **options)):
+            raise BadInput(f"task={self.config['task']} is not a game of two seats.")
+        return Record.of(games)
+
+    def play(
         self,
         *overrides: str,
         checkpoint: Checkpoint = "last",
         episodes: int | None = None,
         seed: int | None = None,
+        opponent: str | Path | None = None,
         video: str | Path | None = None,
-    ) -> Array:
-        """The return of each episode. With no arguments, their mean is the run's score.
+    ) -> dict[str, Array]:
+        """The columns of `evals`, for an evaluation.
 
-        The overrides can change the pool, its settings and the step cap: "env=gym", "env.params.length=1".
-        "task=..." says where the task's file is now. A video shows the first episode, or all if `episodes` is given.
+        The overrides can change the pool, its settings, the step cap and a game's opening: "env=gym",
+        "env.params.length=1". "task=..." says where the task's file is now. A video shows the first episode, or all if
+        `episodes` is given.
         """
-        config = self._config_with(overrides)
-        if episodes is not None and build(EvalSettings, {"episodes": episodes}, "--").episodes == 0:
-            raise BadInput("--episodes must be at least 1.")
-        seed = config.run.seed if seed is None else build(RunSettings, {"seed": seed}, "--").seed
-        weights, origin, longest = self._weights(checkpoint), origin_of(self.manifest), self.manifest["longest_episode"]
-        task = self._checked(config, open_for_evaluation(config, origin))
+        trial = self.trial(*overrides, checkpoint=checkpoint, episodes=episodes, seed=seed, opponent=opponent)
         if video:
             from rlrun.inspection.video import check_file, film
 
             check_file(user_path(video))
-            film(user_path(video), config, origin, weights, episodes or 1, seed, longest)
-        count, faults = (
-            episodes or config.eval.episodes or EvalSettings.episodes,
-            FaultLedger(config.env.fault_budget()),
-        )
-        played = evaluate(
-            config, task, origin, weights, episodes=count, seed=seed, longest_episode=longest, faults=faults
-        )
-        return played["episode_return"]
+            film(user_path(video), trial, episodes or 1)
+        count = episodes or trial.config.eval.episodes or EvalSettings.episodes
+        return trial.play(count, FaultLedger(trial.config.env.fault_budget()))
+
+    def trial(
+        self,
+        *overrides: str,
+        checkpoint: Checkpoint,
+        episodes: int | None,
+        seed: int | None,
+        opponent: str | Path | None,
+    ) -> Trial:
+        """What `play` would play, once all of it is checked."""
+        config, origin = self._config_with(overrides), origin_of(self.manifest)
+        if episodes is not None and build(EvalSettings, {"episodes": episodes}, "--").episodes == 0:
+            raise BadInput("--episodes must be at least 1.")
+        seed = config.run.seed if seed is None else build(RunSettings, {"seed": seed}, "--").seed
+        weights, task = self._weights(checkpoint), self._checked(config, open_for_evaluation(config, origin))
+        if opponent is None:
+            judge = find_judge(config, task, origin)
+            self._warn_of_changes({"eval.opponent": judge.digest if judge else None})
+        elif task.spaces.seats == 1:
+            raise BadInput(f"An opponent is for games of two seats, which task={config.run.task} is not.")
+        else:
+            judge = find_rival(str(opponent), "--opponent", task, Path.cwd())
+        return Trial(config, task, origin, weights, judge, seed, self.manifest["longest_episode"])
 
     def verify(self, *overrides: str) -> "Verdict":
         """Play the recorded episodes again. The overrides are those of `evaluate`."""
@@ -152,13 +178,15 @@ class Run:
 
         config = self._config_with(overrides)
         task = self._checked(config, config.env.open(config.run.task, origin_of(self.manifest), config.pipeline))
+        if task.spaces.seats > 1:
+            raise BadInput(f"task={config.run.task} is a game of two seats, which Gymnasium has no interface for.")
         return TaskEnv(task, task.max_steps)
 
     def _config_with(self, overrides: Sequence[str]) -> Config:
         changes = parse(overrides)
         for key in changes:
-            if key.partition(".")[0] != "env" and key not in ("eval.max_steps", "task"):
-                raise BadInput(f"Only env, env.KEY, task and eval.max_steps can differ from the run's, not {key}.")
+            if key.partition(".")[0] != "env" and key not in ("eval.max_steps", "eval.opening", "task"):
+                raise BadInput(f"Only env, env.KEY, task, eval.max_steps and eval.opening can change, not {key}.")
         changed = nest({"env.name" if key == "env" else key: value for key, value in changes.items()})
         pool = changes.get("env", self.config["env"]["name"])
         env = {"name": pool} | keys_for_pool(pool, self.config["env"]) | changed.get("env", {})
@@ -171,10 +199,13 @@ class Run:
 
     def _checked(self, config: Config, task: OpenedTask) -> OpenedTask:
         check_spaces(self.manifest, config.run.task, task.spaces, loosely=True)
-        hashes = {"task": task.source_hash, **config.input_hashes(origin_of(self.manifest))}
-        if keys := changed_inputs(self.manifest, hashes):
-            log.warning(f"The files behind {keys} are not those that the run used, so its results may not repeat.")
+        gone = dict.fromkeys(key for key in self.manifest["input_hashes"] if key.startswith("env."))
+        self._warn_of_changes({"task": task.source_hash, **gone, **config.input_hashes(origin_of(self.manifest))})
         return task
+
+    def _warn_of_changes(self, hashes: dict[str, str | None]) -> None:
+        if keys := changed_inputs(self.manifest, hashes, only_these=True):
+            log.warning(f"The files behind {keys} are not those that the run used, so its results may not repeat.")
 
     def _weights(self, checkpoint: str) -> dict[str, Array]:
         if checkpoint not in ("last", "best"):

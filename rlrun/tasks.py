@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from rlrun.contract import Space, Spaces
+from rlrun.envs.game import Game
 from rlrun.envs.task import Canvas, Task
 from rlrun.jit import Array, Random, compiled, inline
 from rlrun.settings import setting
 
-__all__ = ["Array", "Canvas", "Random", "Space", "Spaces", "Task", "compiled", "dataclass", "inline", "setting"]
+__all__ = ["Array", "Canvas", "Game", "Random", "Space", "Spaces", "Task", "compiled", "dataclass", "inline", "setting"]

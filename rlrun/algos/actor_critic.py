@@ -3,17 +3,19 @@
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from rlrun.algos.agent import Agent, Supplies, Weights
+from rlrun.algos.lookout import Lookout
 from rlrun.algos.on_policy import OnPolicySettings, RolloutLearner
 from rlrun.algos.policy_heads import ContinuousHead, DiscreteHead, Head
 from rlrun.algos.tally import Tally
-from rlrun.contract import Batch, Encoder
-from rlrun.contract.memory import History, Memory
-from rlrun.jit import Array, Saved, compiled, derive_seed, f32, kernel, zeros
+from rlrun.contract import Batch
+from rlrun.contract.memory import Memory
+from rlrun.jit import Array, Saved, compiled, copy, derive_seed, f32, kernel, zeros
 from rlrun.jit.maths import dot, exp, total
-from rlrun.jit.product import padded_rows
-from rlrun.nets.distributions import Categorical, Distribution, Gaussian
-from rlrun.nets.network import Network, together
+from rlrun.nets.distributions import Distribution, Gaussian, categorical
+from rlrun.nets.network import Feed, Network, together
 from rlrun.nets.optimizers import Optimizer
 from rlrun.nets.parameters import Block, Parameters
 from rlrun.nets.passes import Passes
@@ -33,8 +35,8 @@ class ActorCriticSettings(OnPolicySettings):
 
     def shapes(self, supplies: Supplies) -> list[Shape]:
         """The actor first and the critic last. If they are one, the value is its last output."""
-        space = supplies.batch.spaces.action
-        actor = supplies.shape((int(space.counts.sum()) or space.size) + self.shared, name="actor")
+        spaces = supplies.batch.spaces
+        actor = supplies.shape((spaces.choices or spaces.action.size) + self.shared, name="actor", listed=spaces.listed)
         return [actor] if self.shared else [actor, supplies.shape(1, name="critic", memory_column=actor.memory_width)]
 
     def blocks(self, supplies: Supplies, shapes: list[Shape]) -> dict[str, Block]:
@@ -43,23 +45,26 @@ class ActorCriticSettings(OnPolicySettings):
         for name, block in blocks.items():
             usual = name.endswith("weight") * (1 if "_memory_" in name else math.sqrt(2))
             gain = {"actor_out.weight": 0.01, "critic_out.weight": 1}.get(name, usual)
-            blocks[name] = replace(block, spread=gain * math.sqrt(3 / block.rows))
+            blocks[name] = block if name.endswith("table") else replace(block, spread=gain * math.sqrt(3 / block.rows))
         space = supplies.batch.spaces.action
         return blocks | ({"log_std": Block(1, space.size, math.log(self.noise))} if space.kind == "continuous" else {})
 
-    def networks(self, supplies: Supplies, parameters: Parameters, inputs: Array, history: History) -> "Networks":
-        networks = [Network(shape, parameters, inputs, history) for shape in self.shapes(supplies)]
+    def networks(self, supplies: Supplies, parameters: Parameters, feed: Feed) -> "Networks":
+        networks = [Network(shape, parameters, feed) for shape in self.shapes(supplies)]
         return Networks(networks[0], networks[-1], together(*networks), self.shapes(supplies)[-1].outputs - 1)
 
     def acting(self, supplies: Supplies, parameters: Parameters) -> "Actor":
         batch, seed = supplies.batch, derive_seed(supplies.seed, "exploration")
-        continuous = batch.spaces.action.kind == "continuous"
+        lookout = Lookout(batch, supplies.encoder, self.memory_width(supplies))
         head: Head = (
-            ContinuousHead(batch, parameters, self.noise_correlation, seed) if continuous else DiscreteHead(batch, seed)
+            ContinuousHead(batch, parameters, self.noise_correlation, seed)
+            if batch.spaces.action.kind == "continuous"
+            else DiscreteHead(batch, lookout.legal, seed)
         )
-        inputs, memory = padded_rows(batch.size, supplies.encoder.width), Memory(batch, self.memory_width(supplies))
-        networks = self.networks(supplies.in_float32(), parameters, inputs, memory.history)
-        return Actor(batch, supplies.encoder, networks, head, memory)
+        return Actor(batch, lookout, self.networks(supplies.in_float32(), parameters, lookout.feed), head)
+
+    def exploring(self, supplies: Supplies, parameters: Parameters) -> Agent:
+        return Sampling(self.acting(supplies, parameters))
 
 
 @compiled
@@ -75,43 +80,53 @@ class Networks:
 @dataclass
 class Actor(Agent):
     batch: Batch
-    encoder: Encoder
+    lookout: Lookout
     networks: Networks
     head: Head
-    memory: Memory
 
     @kernel
-    def look(self) -> None:
-        """A critic with a memory must see every step too."""
-        batch = self.batch
-        for env in range(batch.size):
-            if batch.asks[env]:
-                self.encoder.encode(batch.obs[env], self.networks.actor.inputs[env])
-                self.memory.recall(env, env)
-        if self.memory.width == 0:
-            self.networks.actor.forward(batch.size)
-            return
-        self.networks.both.forward(batch.size)
-        for env in range(batch.size):
-            if batch.asks[env]:
-                self.memory.keep(env, env)
+    def look(self) -> int:
+        rows = self.lookout.gather(self.batch.asks)
+        if self.lookout.memory.width:  # A critic with a memory must see every step too.
+            self.networks.both.forward(rows)
+        else:
+            self.networks.actor.forward(rows)
+        self.lookout.remember(rows)
+        return rows
 
     def remembers(self) -> Memory:
-        return self.memory
+        return self.lookout.memory
 
     @kernel
     def act(self) -> None:
-        self.look()
-        outputs = self.networks.actor.outputs
-        for env in range(self.batch.size):
-            if self.batch.asks[env]:
-                self.head.exploit(env, outputs[env])
+        for row in range(self.look()):
+            self.head.exploit(self.lookout.envs[row], self.networks.actor.outputs[row])
         self.head.to_task()
+
+    @kernel
+    def explore(self) -> int:
+        """Draw the actions, and leave them in the head's units. Returns the number of rows."""
+        rows = self.look()
+        self.head.distribution.prepare(self.networks.actor.outputs, self.lookout.legal, rows)
+        for row in range(rows):
+            self.head.explore(self.lookout.envs[row], row)
+        return rows
 
     def estimate(self) -> Array:
         self.act()
         self.networks.critic.forward(self.batch.size)
         return self.networks.critic.outputs[:, self.networks.value_column]
+
+
+@compiled
+@dataclass
+class Sampling(Agent):
+    actor: Actor
+
+    @kernel
+    def act(self) -> None:
+        self.actor.explore()
+        self.actor.head.to_task()
 
 
 @compiled
@@ -130,6 +145,7 @@ class ActorCritic(RolloutLearner):
     entropy_weight: float
     normalizes_advantages: bool
     rescores: bool
+    taken: Array
     advantages: Array
     log_ratios: Array
     slopes: Array
@@ -139,11 +155,12 @@ class ActorCritic(RolloutLearner):
     def __init__(self, settings: ActorCriticSettings, supplies: Supplies, clip: float) -> None:
         parameters, space = settings.fresh_parameters(supplies), supplies.batch.spaces.action
         self.batch, self.acting = supplies.batch, settings.acting(supplies, parameters)
-        self.rollout = settings.store(supplies, self.acting.memory)
-        rows = self.rollout.plan.batch_size
-        self.networks = settings.networks(supplies, parameters, self.rollout.drawn.obs, self.rollout.drawn.history)
+        self.rollout = settings.store(supplies, self.acting.remembers())
+        rows, drawn = self.rollout.plan.batch_size, self.rollout.drawn
+        self.taken = np.zeros_like(self.batch.action)
+        self.networks = settings.networks(supplies, parameters, Feed(drawn.obs, drawn.legal, drawn.history))
         self.distribution = (
-            Gaussian(parameters, rows) if space.kind == "continuous" else Categorical(space.counts, rows)
+            Gaussian(parameters, rows) if space.kind == "continuous" else categorical(space.counts, drawn.legal)
         )
         self.optimizer = Optimizer(settings, parameters, supplies.horizon)
         self.clip, self.value_weight, self.entropy_weight = clip, settings.value_weight, settings.entropy_weight
@@ -156,17 +173,12 @@ class ActorCritic(RolloutLearner):
 
     @kernel
     def act(self) -> None:
-        batch, head = self.batch, self.acting.head
-        self.acting.look()
-        outputs = self.acting.networks.actor.outputs
-        head.distribution.prepare(outputs, batch.legal, batch.size)
-        for env in range(batch.size):
-            if batch.asks[env]:
-                head.explore(env)
-        head.distribution.score(batch.action, batch.size)
-        for env in range(batch.size):
-            if batch.asks[env]:
-                self.rollout.open_log_prob[env] = head.distribution.log_prob[env]
+        head, envs, rows = self.acting.head, self.acting.lookout.envs, self.acting.explore()
+        for row in range(rows):
+            copy(self.taken[row], self.batch.action[envs[row]])
+        head.distribution.score(self.taken, rows)
+        for row in range(rows):
+            self.rollout.open_log_prob[envs[row]] = head.distribution.log_prob[row]
         self.rollout.ring.note_actions()
         head.to_task()
 

@@ -15,7 +15,7 @@ from rlrun.errors import BadInput
 from rlrun.jit import Array, compiled, derive_seed, f32, inline, kernel, zeros
 from rlrun.jit.maths import tanh
 from rlrun.jit.product import padded_rows
-from rlrun.nets.network import Network
+from rlrun.nets.network import Feed, Network
 from rlrun.nets.optimizers import Optimizer
 from rlrun.nets.parameters import Follower, Parameters
 from rlrun.nets.shape import Shape
@@ -36,6 +36,8 @@ class ActorQSettings(OffPolicySettings):
 
     def check(self, supplies: Supplies) -> None:
         super().check(supplies)
+        if supplies.batch.spaces.listed:
+            raise BadInput("This algo cannot take a task that lists its legal actions. Use algo=ppo or dqn.")
         if supplies.batch.spaces.action.kind == "continuous" and not ActionUnits(supplies.batch).all_bounded:
             raise BadInput("This algo needs finite bounds on the task's actions. Give it some, or use algo=ppo.")
 
@@ -53,12 +55,16 @@ class ActorQSettings(OffPolicySettings):
 
     def greedy(self, supplies: Supplies, actor: Parameters, critic: Parameters) -> "SquashedActor | SoftmaxActor":
         batch, encoder, (shape, *critic_shapes) = supplies.batch, supplies.encoder, self.shapes(supplies.in_float32())
-        network = Network(shape, actor, padded_rows(batch.size, encoder.width))
+        network = Network(shape, actor, Feed(padded_rows(batch.size, encoder.width)))
         critics = Critics(critic_shapes, critic, batch.size, encoder.width)
         if batch.spaces.action.kind == "continuous":
             return SquashedActor(batch, encoder, network, critics, ActionUnits(batch), zeros(batch.action.T.shape))
         return SoftmaxActor(
-            batch, encoder, network, critics, DiscreteHead(batch, derive_seed(supplies.seed, "exploration"))
+            batch,
+            encoder,
+            network,
+            critics,
+            DiscreteHead(batch, batch.legal, derive_seed(supplies.seed, "exploration")),
         )
 
 
@@ -146,7 +152,7 @@ class ActorQ(ReplayLearner):
         actor = settings.fresh_parameters(supplies, [actor_shape])
         online, lagging = (settings.fresh_parameters(supplies, critic_shapes) for _ in range(2))
         self.actor, sizes = (
-            Network(actor_shape, actor, self.replay.drawn.obs),
+            Network(actor_shape, actor, Feed(self.replay.drawn.obs)),
             (settings.batch_size, supplies.encoder.width),
         )
         self.critics, self.target = Critics(critic_shapes, online, *sizes), Critics(critic_shapes, lagging, *sizes)

@@ -44,7 +44,8 @@ class Supplies:
     others: Mapping[str, Callable[[Batch], "Agent"]] = field(default_factory=dict)  # Greedy, for each of `runs`.
 
     def shape(self, outputs: int, extra_inputs: int = 0, **options: Any) -> Shape:
-        return Shape(self.net, self.encoder.width + extra_inputs, outputs, images=self.images, **options)
+        seen: dict[str, Any] = {"images": self.images, "reading": self.batch.spaces.reading}
+        return Shape(self.net, self.encoder.width + extra_inputs, outputs, **seen | options)
 
     def in_float32(self) -> "Supplies":
         """Policies act on the float32 weights, so a stored one is the same policy on any CPU."""
@@ -166,6 +167,10 @@ class LearnerSettings(OptimizerSettings, AlgorithmSettings):
     @abstractmethod
     def acting(self, supplies: Supplies, parameters: Parameters) -> Agent:
         """The greedy policy on these parameters."""
+
+    def exploring(self, supplies: Supplies, parameters: Parameters) -> Agent:
+        """The same as it acts in training."""
+        return self.acting(supplies, parameters)
 
     def memory_width(self, supplies: Supplies) -> int:
         return sum(shape.memory_width for shape in self.shapes(supplies))

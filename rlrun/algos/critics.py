@@ -2,7 +2,7 @@
 
 from rlrun.jit import Array, compiled, copy, f32, kernel, zeros
 from rlrun.jit.product import padded_rows
-from rlrun.nets.network import Network, together
+from rlrun.nets.network import Feed, Network, together
 from rlrun.nets.parameters import Parameters
 from rlrun.nets.passes import Passes
 from rlrun.nets.shape import Shape
@@ -23,7 +23,7 @@ class Critics:
 
     def __init__(self, shapes: list[Shape], parameters: Parameters, rows: int, obs_width: int) -> None:
         inputs = padded_rows(rows, shapes[0].inputs)
-        networks = [Network(shape, parameters, inputs) for shape in shapes]
+        networks = [Network(shape, parameters, Feed(inputs)) for shape in shapes]
         self.first, self.second, self.twin, self.obs_width = networks[0], networks[-1], len(shapes) > 1, obs_width
         self.both, self.columns, self.targets = together(*networks), zeros(rows, "int64"), zeros(rows)
 

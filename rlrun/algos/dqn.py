@@ -14,7 +14,7 @@ from rlrun.contract.memory import Memory
 from rlrun.jit import Array, compiled, f32, kernel, zeros
 from rlrun.jit.maths import clip
 from rlrun.nets.mlp import WITH_MEMORY
-from rlrun.nets.network import Network
+from rlrun.nets.network import Feed, Network
 from rlrun.nets.optimizers import Optimizer
 from rlrun.nets.parameters import Follower
 from rlrun.replay.linked import LinkedRing
@@ -111,14 +111,15 @@ class DQN(ReplayLearner):
     def __init__(self, settings: DeepQSettings, supplies: Supplies, loss: Loss) -> None:
         online, lagging = settings.fresh_parameters(supplies), settings.fresh_parameters(supplies)
         self.batch, self.loss, self.explorer = supplies.batch, loss, EpsilonGreedy(settings, supplies, online)
-        self.replay = settings.store(supplies, self.explorer.greedy.memory)
+        self.replay = settings.store(supplies, self.explorer.greedy.remembers())
         sample = self.replay.drawn
-        self.q = settings.q_function(supplies, online, sample.obs, sample.history)
-        self.target = settings.q_function(supplies, lagging, sample.next_obs, sample.history)
+        following = Feed(sample.next_obs, sample.next_legal, sample.history)
+        self.q = settings.q_function(supplies, online, Feed(sample.obs, sample.legal, sample.history))
+        self.target = settings.q_function(supplies, lagging, following)
         self.chooser = self.q if settings.double else self.target
         self.chooses_apart = settings.double and sample.next_obs is not sample.obs
         if self.chooses_apart:
-            self.chooser = settings.q_function(supplies, online, sample.next_obs, sample.history)
+            self.chooser = settings.q_function(supplies, online, following)
         self.next_actions = zeros(len(sample.rows), np.int64)
         self.optimizer, self.follower = Optimizer(settings, online, supplies.horizon), Follower(lagging, online)
         self.cadence, self.tau = Cadence(settings), settings.tau

@@ -91,4 +91,4 @@ class ReplayLearner(Agent):
 
     @kernel
     def wants_update(self) -> bool:
-        return self.batch.steps >= self.cadence.due_at
+        return self.batch.steps >= self.cadence.due_at and self.replay.ring.added > 0

@@ -26,17 +26,17 @@ class OnPolicySettings(LearnerSettings):
         return RolloutPlan(self.period(width), self.period(width), 1, self.gamma, self.lam)
 
     def rows(self, supplies: Supplies) -> int:
-        return self.plan(supplies.batch.size).batch_size
+        return self.plan(supplies.batch.envs).batch_size
 
     def store(self, supplies: Supplies, memory: Memory) -> Rollout:
-        plan, seed = self.plan(supplies.batch.size), derive_seed(supplies.seed, "minibatches")
+        plan, seed = self.plan(supplies.batch.envs), derive_seed(supplies.seed, "minibatches")
         if memory.width:  # Each environment's share of a rollout is as far as a gradient can reach.
             plan = replace(plan, sequence=min(supplies.net.sequence, self.rollout, plan.batch_size))
         kind = SequenceRollout if memory.width else Rollout
         return kind(supplies.batch, supplies.encoder, supplies.reward_scale, plan, seed, memory)
 
     def needs(self, supplies: Supplies, steps: int) -> list[Need]:
-        size = Rollout.bytes_needed(supplies.batch, self.period(supplies.batch.size), self.memory_width(supplies))
+        size = Rollout.bytes_needed(supplies.batch, self.period(supplies.batch.envs), self.memory_width(supplies))
         return [*super().needs(supplies, steps), Need("algo.rollout or env.num_envs", size, saved=1)]
 
 

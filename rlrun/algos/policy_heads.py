@@ -7,7 +7,7 @@ from rlrun.algos.continuous import ActionUnits, Noise
 from rlrun.contract import Batch, Encoder
 from rlrun.jit import Array, Random, compiled, copy, inline
 from rlrun.jit.maths import exp
-from rlrun.nets.distributions import Categorical, Distribution, Gaussian
+from rlrun.nets.distributions import Categorical, Distribution, Gaussian, ListedCategorical, categorical
 from rlrun.nets.network import Network
 from rlrun.nets.parameters import Parameters
 
@@ -24,8 +24,8 @@ class Head(Protocol):
     @property
     def distribution(self) -> Distribution: ...
 
-    def explore(self, env: int) -> None:
-        """Draw an action from the prepared distribution."""
+    def explore(self, env: int, row: int) -> None:
+        """Draw an action from that row of the prepared distribution."""
 
     def exploit(self, env: int, outputs: Array) -> None:
         """Take the likeliest action."""
@@ -36,29 +36,22 @@ class Head(Protocol):
 @compiled
 class DiscreteHead:
     batch: Batch
-    distribution: Categorical
+    distribution: Categorical | ListedCategorical
+    counts: Array
     random: Random
 
-    def __init__(self, batch: Batch, seed: int) -> None:
-        self.batch, self.random = batch, Random(seed)
-        self.distribution = Categorical(batch.spaces.action.counts, batch.size)
+    def __init__(self, batch: Batch, legal: Array, seed: int) -> None:
+        self.batch, self.random, self.counts = batch, Random(seed), batch.spaces.action.counts
+        self.distribution = categorical(self.counts, legal)
 
-    def explore(self, env: int) -> None:
-        starts = self.distribution.starts
-        for branch in range(len(starts) - 1):
-            count, remaining = starts[branch + 1] - starts[branch], self.random.random()
-            legal, chosen = self.batch.legal[env, starts[branch] :], 0
-            for choice in range(count):  # The last legal choice also takes what rounding leaves over.
-                if remaining >= 0 and (len(legal) == 0 or legal[choice]):
-                    chosen = choice
-                    remaining -= self.distribution.p[starts[branch] + choice, env]
-            self.batch.action[env, branch] = chosen
+    def explore(self, env: int, row: int) -> None:
+        self.distribution.draw(row, self.batch.legal[env], self.random, self.batch.action[env])
 
     def exploit(self, env: int, outputs: Array) -> None:
-        starts = self.distribution.starts
-        for branch in range(len(starts) - 1):
-            first, count = starts[branch], starts[branch + 1] - starts[branch]
-            self.batch.action[env, branch] = best_choice(outputs[first:], count, self.batch.legal[env, first:])
+        legal = self.batch.legal[env]
+        for branch in range(len(self.counts)):
+            self.batch.action[env, branch] = best_choice(outputs, self.counts[branch], legal)
+            outputs, legal = outputs[self.counts[branch] :], legal[self.counts[branch] :]
 
     def to_task(self) -> None:
         pass
@@ -75,11 +68,11 @@ class ContinuousHead:
         self.batch, self.distribution = batch, Gaussian(parameters, batch.size)
         self.noise, self.units = Noise(batch, correlation, seed), ActionUnits(batch)
 
-    def explore(self, env: int) -> None:
+    def explore(self, env: int, row: int) -> None:
         self.noise.advance(env)
         noise, gaussian = self.noise.values[env], self.distribution
         for i in range(len(noise)):
-            self.batch.action[env, i] = gaussian.mean[i, env] + exp(gaussian.log_std[i]) * noise[i]
+            self.batch.action[env, i] = gaussian.mean[i, row] + exp(gaussian.log_std[i]) * noise[i]
 
     def exploit(self, env: int, outputs: Array) -> None:
         copy(self.batch.action[env], outputs[: self.batch.action.shape[1]])

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from rlrun.algos.agent import Agent, LearnerSettings, Supplies
 from rlrun.algos.choices import best_choice, random_choice
-from rlrun.contract import Batch, Encoder
-from rlrun.contract.memory import History, Memory
+from rlrun.algos.lookout import Lookout
+from rlrun.contract import Batch
+from rlrun.contract.memory import Memory
 from rlrun.jit import Array, Random, compiled, derive_seed, f32, kernel, zeros
 from rlrun.jit.maths import total
-from rlrun.jit.product import padded_rows
 from rlrun.jit.schedule import Schedule
-from rlrun.nets.network import Network
+from rlrun.nets.network import Feed, Network
 from rlrun.nets.parameters import Parameters
 from rlrun.nets.shape import Shape
 from rlrun.settings import setting
@@ -31,18 +31,20 @@ class QSettings(LearnerSettings):
         return 1
 
     def shapes(self, supplies: Supplies) -> list[Shape]:
-        outputs = int(supplies.batch.spaces.action.counts[0]) * self.atoms
-        return [supplies.shape(outputs, value_outputs=self.atoms if self.dueling else 0)]
+        spaces, streams = supplies.batch.spaces, self.atoms if self.dueling else 0
+        listed = spaces.listed and self.atoms == 1
+        return [supplies.shape(spaces.choices * self.atoms, value_outputs=streams, listed=listed)]
 
-    def q_function(self, supplies: Supplies, parameters: Parameters, inputs: Array, history: History) -> "QFunction":
-        network = Network(self.shapes(supplies)[0], parameters, inputs, history)
-        return QFunction(network, int(supplies.batch.spaces.action.counts[0]), self.atoms)
+    def q_function(self, supplies: Supplies, parameters: Parameters, feed: Feed) -> "QFunction":
+        network = Network(self.shapes(supplies)[0], parameters, feed)
+        return QFunction(network, supplies.batch.spaces.choices, self.atoms)
 
     def acting(self, supplies: Supplies, parameters: Parameters) -> "Greedy":
-        inputs = padded_rows(supplies.batch.size, supplies.encoder.width)
-        memory = Memory(supplies.batch, self.memory_width(supplies))
-        q = self.q_function(supplies.in_float32(), parameters, inputs, memory.history)
-        return Greedy(supplies.batch, supplies.encoder, q, memory)
+        lookout = Lookout(supplies.batch, supplies.encoder, self.memory_width(supplies))
+        return Greedy(lookout, self.q_function(supplies.in_float32(), parameters, lookout.feed))
+
+    def exploring(self, supplies: Supplies, parameters: Parameters) -> Agent:
+        return EpsilonGreedy(self, supplies, parameters)
 
 
 @compiled
@@ -73,16 +75,15 @@ class QFunction:
 @compiled
 class Greedy(Agent):
     batch: Batch
-    encoder: Encoder
+    lookout: Lookout
     q: QFunction
-    memory: Memory
     values: Array
 
-    def __init__(self, batch: Batch, encoder: Encoder, q: QFunction, memory: Memory) -> None:
-        self.batch, self.encoder, self.q, self.memory, self.values = batch, encoder, q, memory, zeros(batch.size)
+    def __init__(self, lookout: Lookout, q: QFunction) -> None:
+        self.batch, self.lookout, self.q, self.values = lookout.batch, lookout, q, zeros(lookout.batch.size)
 
     def remembers(self) -> Memory:
-        return self.memory
+        return self.lookout.memory
 
     def estimate(self) -> Array:
         self.act()
@@ -95,26 +96,19 @@ class Greedy(Agent):
     @kernel
     def choose(self, wanted: Array) -> None:
         """Act in the rows marked in `wanted`. Only they go through the network, unless it must remember the others."""
-        batch, rows = self.batch, 0
-        seen = batch.asks if self.memory.width else wanted
-        for env in range(batch.size):
-            if seen[env]:
-                self.encoder.encode(batch.obs[env], self.q.network.inputs[rows])
-                self.memory.recall(env, rows)
-                rows += 1
+        batch, lookout = self.batch, self.lookout
+        rows = lookout.gather(batch.asks if lookout.memory.width else wanted)
         self.q.evaluate(rows)
-        row = 0
-        for env in range(batch.size):
+        lookout.remember(rows)
+        for row in range(rows):
+            env = lookout.envs[row]
             if wanted[env]:
                 action = self.q.best(row, batch.legal[env])
                 batch.action[env, 0], self.values[env] = action, self.q.values[row, action]
-            if seen[env]:
-                self.memory.keep(env, row)
-                row += 1
 
 
 @compiled
-class EpsilonGreedy:
+class EpsilonGreedy(Agent):
     batch: Batch
     greedy: Greedy
     exploits: Array
@@ -126,6 +120,7 @@ class EpsilonGreedy:
         self.exploits, self.random = zeros(self.batch.size, bool), Random(derive_seed(supplies.seed, "exploration"))
         self.epsilon = Schedule(settings.epsilon, settings.epsilon_end, settings.epsilon_fraction * supplies.horizon)
 
+    @kernel
     def act(self) -> None:
         batch, epsilon = self.batch, self.epsilon.at(self.batch.steps)
         for env in range(batch.size):

@@ -8,6 +8,7 @@ from rlrun.algos.on_policy import OnPolicySettings, RolloutLearner
 from rlrun.algos.q_function import EpsilonGreedy, QFunction, QSettings
 from rlrun.algos.tally import Tally
 from rlrun.jit import Saved, compiled, f32, kernel
+from rlrun.nets.network import Feed
 from rlrun.nets.optimizers import Optimizer
 from rlrun.nets.parameters import Follower
 
@@ -33,10 +34,11 @@ class RolloutQ(RolloutLearner):
     def __init__(self, settings: RolloutQSettings, supplies: Supplies, target_every: int) -> None:
         online, lagging = settings.fresh_parameters(supplies), settings.fresh_parameters(supplies)
         self.batch, self.explorer = supplies.batch, EpsilonGreedy(settings, supplies, online)
-        self.rollout = settings.store(supplies, self.explorer.greedy.memory)
+        self.rollout = settings.store(supplies, self.explorer.greedy.remembers())
         drawn = self.rollout.drawn
         self.q, self.target = (
-            settings.q_function(supplies, each, drawn.obs, drawn.history) for each in (online, lagging)
+            settings.q_function(supplies, each, Feed(drawn.obs, drawn.legal, drawn.history))
+            for each in (online, lagging)
         )
         self.follower, self.target_every, self.target_copies = Follower(lagging, online), target_every, 0
         self.optimizer, self.tally = Optimizer(settings, online, supplies.horizon), Tally("loss", "q", "grad_norm")

@@ -14,7 +14,7 @@ from rlrun.algos.tally import Tally
 from rlrun.jit import Array, Random, compiled, derive_seed, f32, kernel, zeros
 from rlrun.jit.maths import exp, total
 from rlrun.nets.distributions import Categorical, SquashedGaussian
-from rlrun.nets.network import Network
+from rlrun.nets.network import Feed, Network
 from rlrun.nets.optimizers import Optimizer
 from rlrun.nets.parameters import Block, Parameters
 from rlrun.settings import setting
@@ -53,7 +53,7 @@ class SAC(ActorQ):
 
     def __init__(self, settings: Settings, supplies: Supplies) -> None:
         super().__init__(settings, supplies)
-        self.next_actor = Network(settings.shapes(supplies)[0], self.actor.parameters, self.replay.drawn.next_obs)
+        self.next_actor = Network(settings.shapes(supplies)[0], self.actor.parameters, Feed(self.replay.drawn.next_obs))
         self.log_temperature = Parameters({"log": Block(1, 1, centre=math.log(settings.temperature))})
         self.log_temperature.initialize(0)
         self.temperature_optimizer = Optimizer(settings, self.log_temperature, supplies.horizon)
@@ -181,7 +181,7 @@ class DiscreteSAC(SAC):
             if batch.asks[env] and self.warms_up():
                 batch.action[env, 0] = random_choice(head.random, len(self.policy.p), batch.legal[env])
             elif batch.asks[env]:
-                head.explore(env)
+                head.explore(env, env)
         self.replay.ring.note_actions()
 
     def _prepare(self, actor: Network, legal: Array) -> None:

@@ -18,6 +18,7 @@ from rlrun.settings import setting
 
 OPTIONAL_ARGUMENTS = "legal", "t", "rng"
 CHECKED_CALLS = 64
+KEY = "algo.function"
 
 
 @dataclass
@@ -31,24 +32,29 @@ class Settings(AlgorithmSettings):
             raise BadInput("algo=scripted needs algo.function=path/file.py:name.")
 
     def learner(self, supplies: Supplies) -> Agent:
-        function, _ = user_code.load(self.function, "algo.function", supplies.origin)
-        try:
-            signature = inspect.signature(function)
-            wanted = [name for name in OPTIONAL_ARGUMENTS if name in signature.parameters]
-            signature.bind("obs", **dict.fromkeys(wanted))
-        except (TypeError, ValueError):
-            raise BadInput(
-                f"algo.function={self.function} must be a function of obs. It may also take legal, t and rng."
-            ) from None
-        return Scripted(supplies.batch, function, wanted)
+        return Scripted(supplies.batch, find(self.function, KEY, supplies.origin)[0], KEY)
 
     def input_hashes(self, origin: Path) -> dict[str, str]:
-        return {"algo.function": user_code.load(self.function, "algo.function", origin)[1]}
+        return {KEY: find(self.function, KEY, origin)[1]}
+
+
+def _wanted(function: Callable[..., Any]) -> list[str]:
+    return [name for name in OPTIONAL_ARGUMENTS if name in inspect.signature(function).parameters]
+
+
+def find(reference: str, key: str, origin: Path) -> tuple[Callable[..., Any], str]:
+    """The function, and a hash of its source."""
+    function, digest = user_code.load(reference, key, origin)
+    try:
+        inspect.signature(function).bind("obs", **dict.fromkeys(_wanted(function)))
+    except (TypeError, ValueError):
+        raise BadInput(f"{key}={reference} must be a function of obs. It may also take legal, t and rng.") from None
+    return function, digest
 
 
 class Scripted(Agent):
-    def __init__(self, batch: Batch, function: Callable[..., Any], wanted: list[str]) -> None:
-        self.batch, self.function, self.wanted = batch, function, wanted
+    def __init__(self, batch: Batch, function: Callable[..., Any], key: str) -> None:
+        self.batch, self.function, self.wanted, self.key = batch, function, _wanted(function), key
         self.calls, self.consistent = 0, True
 
     def act(self) -> None:
@@ -60,13 +66,15 @@ class Scripted(Agent):
                 self.consistent &= np.array_equal(action, self._call(env))
             batch.action[env] = space.to_batch(action)
             if not batch.is_legal(env):
-                raise ValueError(f"algo.function returned {action}, which is not legal in environment {env}")
+                raise ValueError(
+                    f"{self.key} returned {action}, which is not legal in environment {env // batch.spaces.seats}"
+                )
 
     def _call(self, env: int) -> Array:
         batch, spaces = self.batch, self.batch.spaces
         extras: dict[str, Any] = {}
         if "legal" in self.wanted:
-            extras["legal"] = batch.legal[env].copy() if spaces.masked else np.ones(spaces.action.counts.sum(), bool)
+            extras["legal"] = batch.mask(env)
         if "t" in self.wanted:
             extras["t"] = int(batch.t[env])
         if "rng" in self.wanted:
@@ -77,9 +85,7 @@ class Scripted(Agent):
             action = action.reshape(space.shape).astype(space.dtype if space.kind == "continuous" else np.float64)
             if space.contains(action):
                 return action
-        raise ValueError(
-            f"algo.function returned {returned!r}, but actions are {space.kind}, {space.low} to {space.high}"
-        )
+        raise ValueError(f"{self.key} returned {returned!r}, but actions are {space.kind}, {space.low} to {space.high}")
 
     def observe(self) -> None:
         pass

@@ -11,7 +11,7 @@ from rlrun.algos.critics import Critics
 from rlrun.algos.tally import Tally
 from rlrun.jit import Array, Random, compiled, derive_seed, f32, kernel, zeros
 from rlrun.jit.maths import clip, tanh
-from rlrun.nets.network import Network
+from rlrun.nets.network import Feed, Network
 from rlrun.nets.parameters import Follower
 from rlrun.settings import redefault, setting
 
@@ -61,7 +61,7 @@ class TD3(ActorQ):
         self.acting = cast(SquashedActor, settings.greedy(supplies, self.actor.parameters, critic))
         self.noise = Noise(self.batch, settings.noise_correlation, derive_seed(supplies.seed, "exploration"))
         self.target_actor = Network(
-            actor_shape, settings.fresh_parameters(supplies, [actor_shape]), self.replay.drawn.next_obs
+            actor_shape, settings.fresh_parameters(supplies, [actor_shape]), Feed(self.replay.drawn.next_obs)
         )
         self.actor_follower = Follower(self.target_actor.parameters, self.actor.parameters)
         self.judge = Critics([first_critic], critic, settings.batch_size, supplies.encoder.width)

@@ -32,6 +32,7 @@ def check_task(overrides: list[str], config_dir: Path | None) -> bool:
         found = check(config, Path.cwd())
     facts = [(field.name, _described(field.space)) for field in found.spaces.obs.fields]
     facts.append(("action", _described(found.spaces.action) + ", with masks" * found.spaces.masked))
+    facts += [("seats", str(found.spaces.seats))] * (found.spaces.seats > 1)
     facts.append(("time limit", f"{found.time_limit:,} steps" if found.time_limit else "none"))
     if found.steps:
         rewards = f"rewards from {found.lowest_reward:.4g} to {found.highest_reward:.4g}"

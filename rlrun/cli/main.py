@@ -1,9 +1,7 @@
 """The commands and their options. Each imports what it needs when it runs, so that --help is quick."""
 
-import contextlib
 import errno
 import gc
-import json
 import logging
 import os
 import shlex
@@ -84,7 +82,12 @@ def resume(
 @app.command("eval")
 def evaluate(
     run: RunPath,
-    overrides: Annotated[list[str] | None, Argument(metavar="[env=... env.KEY=...]", help="Where to play.")] = None,
+    overrides: Annotated[
+        list[str] | None, Argument(metavar="[RUN]... [env=... env.KEY=...]", help="A round robin, and where to play.")
+    ] = None,
+    opponent: Annotated[
+        str | None, Option(metavar="NAME|RUN|human", help="In a game. [default: the run's eval.opponent]")
+    ] = None,
     checkpoint: Annotated[Checkpoint, Option(help="Which policy.")] = Checkpoint.last,
     episodes: Annotated[int | None, Option(help="[default: the run's eval.episodes]")] = None,
     seed: Annotated[int | None, Option(help="Play the final episodes of this seed. [default: the run's]")] = None,
@@ -95,16 +98,16 @@ def evaluate(
 ) -> None:
     """Score a run's greedy policy. With no options, this repeats the run's score."""
     from rlrun.api import load
+    from rlrun.cli import evaluating
 
-    with contextlib.redirect_stdout(sys.stderr):  # What a task prints is not a result.
-        returns = load(_named(run)).evaluate(
-            *overrides or [], checkpoint=checkpoint.value, episodes=episodes, seed=seed, video=video
-        )
-    if as_json:
-        print(json.dumps({"mean": float(returns.mean()), "episodes": len(returns), "returns": returns.tolist()}))
+    more = [word for word in overrides or [] if "=" not in word or user_path(word).is_dir()]
+    changes, paths = [word for word in overrides or [] if word not in more], list(map(_named, [run, *more]))
+    options = {"checkpoint": checkpoint.value, "episodes": episodes, "seed": seed, "video": video}
+    options["opponent"] = str(_named(opponent)) if opponent == "latest" else opponent
+    if more:
+        evaluating.round_robin(paths, list(map(load, paths)), changes, as_json, **options)
     else:
-        spread = f"deviation {returns.std():.4g}, from {returns.min():.6g} to {returns.max():.6g}"
-        print(f"mean return {returns.mean():.6g} over {len(returns):,} episodes ({spread})")
+        evaluating.evaluate(load(paths[0]), changes, as_json, **options)
 
 
 @app.command()

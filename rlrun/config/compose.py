@@ -40,7 +40,7 @@ def compose(given: Values, library: Library) -> Composed:
     file = library.experiment(given.get("experiment"))
     explicit = {key: value for key, value in file.items() if not (key in DESIGN_KEYS or is_launchers(key))} | given
     named = list(explicit)
-    task = str(explicit.get("task", RunSettings.task))
+    task = str(explicit["task"] if "task" in explicit else _default_task(explicit, library))
     task_file = next(filter(None, (library.find("task", name) for name in _own_and_suite(task))), None)
     implied = library.read(task_file) if task_file else {}
     explicit["task"] = implied.get("task", task)
@@ -63,6 +63,13 @@ def compose(given: Values, library: Library) -> Composed:
     ignored = {key: f"{key} {reason}" for key, reason in (reasons | unused).items() if key in explicit}
     config.explicit = [key for key in named if key not in ignored]
     return Composed(config, ignored)
+
+
+def _default_task(values: Values, library: Library) -> str:
+    if "env" not in values:
+        return RunSettings.task
+    chosen, defaults = library.compose((("env", str(values["env"])),))
+    return settings_class("env", defaults.get("env.name", chosen["env"])).default_task or RunSettings.task
 
 
 def _choices(values: Values) -> tuple[tuple[str, str], ...]:

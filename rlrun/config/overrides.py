@@ -13,7 +13,8 @@ from rlrun.errors import BadInput
 from rlrun.keys import Values, as_overrides
 
 MOST_JOBS = 100_000
-PATH_KEYS = "output", "task", "experiment", "algo.function", "variant", "launcher.scheduler_file"
+PATH_KEYS = {"output", "task", "experiment", "algo.function", "variant", "launcher.scheduler_file"}
+PATH_KEYS |= {"opponent", "eval.opponent"}
 """Their values are taken as typed, so that spaces, accents and = need no quoting."""
 
 

@@ -10,6 +10,7 @@ from rlrun.algos.agent import AlgorithmSettings
 from rlrun.envs import pipeline
 from rlrun.envs.pool import PoolSettings
 from rlrun.errors import BadInput, suggest
+from rlrun.games.league import SelfPlaySettings
 from rlrun.linear import basis
 from rlrun.linear import names as linear
 from rlrun.nets import mlp
@@ -25,7 +26,7 @@ GROUPS = {
     }
     | linear.ALGORITHMS,
     "basis": linear.BASES,
-    "env": {name: f"rlrun.envs.{name}" for name in ("batched", "gym", "envpool")},
+    "env": {name: f"rlrun.envs.{name}" for name in ("batched", "gym", "envpool", "pettingzoo", "weiss")},
     "pipeline": {"plain": "rlrun.envs.pipeline", "atari": "rlrun.envs.pipeline:Atari"},
     "net": {
         "mlp": "rlrun.nets.mlp",
@@ -54,6 +55,8 @@ class RunSettings:
     schedule_steps: int | None = setting(None, "The steps that schedules span. null is `steps`.", least=1)
     threads: int | Literal["auto"] = setting("auto", "The most that may share an update.", least=1, most=4096)
     output: str | None = setting(None, "The run's directory. null is a new one under outputs/.")
+    opponent: str = setting("self", "In a game, whom the learner trains against: self, a name, a run or file.py:name.")
+    opening: int = setting(0, "In a game, each in training begins with from 0 to this many random moves.", least=0)
     listeners: list[str] = setting([], "Subclasses of rlrun.Listener, each as path/file.py:Name or module:Name.")
     tuned: str = setting("auto", "A preset in conf/tuned, as ALGO/TASK. auto picks it, and none leaves it out.")
     experiment: str | None = setting(None, "A name in experiments/, or a path to a YAML file of settings.")
@@ -74,6 +77,8 @@ class EvalSettings:
         least=1,
     )
     env: str | None = setting(None, "The pool that evaluations play in, such as gym. null is that of training.")
+    opponent: str = setting("random", "In a game, who judges the policy: a name, a run or file.py:name.")
+    opening: int | None = setting(None, "In a game, the random moves that each begins with. null is its own.", least=0)
 
 
 @dataclass
@@ -100,6 +105,7 @@ class StopSettings:
 
 SECTIONS: dict[str, type] = {
     "normalize": NormalizeSettings,
+    "self_play": SelfPlaySettings,
     "eval": EvalSettings,
     "record": RecordSettings,
     "checkpoint": CheckpointSettings,
@@ -133,6 +139,7 @@ class Config:
     replay: StoreSettings
     trainer: TrainerSettings
     normalize: NormalizeSettings
+    self_play: SelfPlaySettings
     eval: EvalSettings
     record: RecordSettings
     checkpoint: CheckpointSettings
@@ -171,6 +178,10 @@ class Config:
     @property
     def horizon(self) -> int:
         return self.run.schedule_steps or self.run.steps
+
+    @property
+    def opponent(self) -> str:
+        return self.run.opponent
 
     @property
     def eval_pool(self) -> PoolSettings:

@@ -2,11 +2,13 @@
 
 import math
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
+from rlrun.contract.legal import allow_all, as_masks, in_use, is_list, is_sound
 from rlrun.contract.spaces import Field, Spaces
-from rlrun.jit import Array, Saved, Spaced, compiled, copy, fill, inline, kernel, zeros
+from rlrun.jit import Array, Saved, Spaced, compiled, copy, inline, kernel, zeros
 from rlrun.jit.maths import clip
 
 UNLIMITED = 2**62
@@ -20,9 +22,11 @@ class Status(IntEnum):
     BAD_REWARD = 2
     NO_LEGAL_ACTION = 3
     OUTSIDE_SPACE = 4
-    RAISED = 5
-    HUNG = 6
-    DIED = 7
+    BAD_LIST = 5
+    NO_SUCH_SEAT = 6
+    RAISED = 7
+    HUNG = 8
+    DIED = 9
 
 
 FLAWS = {
@@ -30,6 +34,8 @@ FLAWS = {
     Status.BAD_REWARD: "gave a reward that is NaN or infinite",
     Status.NO_LEGAL_ACTION: "has no legal action, though its episode goes on",
     Status.OUTSIDE_SPACE: "gave a discrete observation that is outside its space",
+    Status.BAD_LIST: "listed legal actions that are out of range, or not in increasing order",
+    Status.NO_SUCH_SEAT: "named a seat to move that is neither 0 nor 1",
 }
 
 
@@ -75,7 +81,7 @@ class Batch:
     # What the next action is asked for.
     asks: Saved[Array]
     obs: Saved[Array]
-    legal: Saved[Array]  # It has no columns if the task has no masks.
+    legal: Saved[Array]  # In one of the forms of legal.py.
     episode: Saved[Array]
     episode_seed: Saved[Array]
     t: Saved[Array]
@@ -89,6 +95,7 @@ class Batch:
     final_obs: Array
     final_legal: Array
     status: Array
+    notes: Array  # The bytes of `records`: more columns for the trajectories, which a pool may have.
 
     steps: Saved[int]
     episodes_begun: Saved[int]
@@ -127,6 +134,8 @@ class Batch:
         lanes: int = 1,
         skip: int = 1,
         reward_limit: float = math.inf,
+        notes: Any = (),
+        recorded_every: int = 0,
     ) -> None:
         """Episode n has the seed `first_seed + n`. Once `episode_limit` episodes have begun, rows stop asking.
 
@@ -139,7 +148,11 @@ class Batch:
         self.max_steps = -(-self.task_steps // skip)
         self.first_seed, self.seed_mask, self.episode_limit = first_seed, 2**seed_bits - 1, episode_limit
         self.obs, self.final_obs = (zeros((size, spaces.obs.size), spaces.obs.dtype) for _ in range(2))
-        self.legal, self.final_legal = (zeros((size, spaces.mask_width), bool) for _ in range(2))
+        self.legal, self.final_legal = (zeros((size, spaces.legal_width), spaces.legal_type) for _ in range(2))
+        record = np.dtype(list(notes), align=True)
+        self.notes = zeros((size, record.itemsize), np.uint8)
+        self.records, self.recorded_every = np.ndarray(size, record, self.notes), recorded_every
+        self.envs = size  # There are fewer than rows where each seat has a row.
         self.action = zeros((size, spaces.action.size), np.float32 if spaces.action.kind == "continuous" else np.int64)
         self.asks, self.completes, self.terminated, self.truncated, self.life_lost = (
             zeros(size, bool) for _ in range(5)
@@ -154,7 +167,9 @@ class Batch:
 
     @staticmethod
     def bytes_needed(spaces: Spaces, size: int) -> int:
-        return size * (2 * (spaces.obs.nbytes + spaces.mask_width) + 8 * spaces.action.size + 48)
+        return size * (
+            2 * (spaces.obs.nbytes + spaces.legal_width * spaces.legal_type.itemsize) + 8 * spaces.action.size + 48
+        )
 
     def ends(self, row: int) -> bool:
         return self.terminated[row] | self.truncated[row]
@@ -222,14 +237,16 @@ class Batch:
         if self.inspects_each_row or not (_all_finite(self.all_obs) and _all_finite(self.reward)):
             for row in range(self.size):
                 if self.completes[row]:
+                    self._moved(row)
                     self._inspect(row, not self.ends(row))
         self.starts = 0
         for row in range(self.size):
             if self.ends(row) & self.completes[row]:
                 copy(self.final_obs[row], self.obs[row])
-                copy(self.final_legal[row], self.legal[row])
-                if not self._has_choice(row):  # A value is still needed there if time ran out.
-                    fill(self.final_legal[row], True)
+                if is_sound(self.legal[row]) and self._has_choice(row):
+                    copy(self.final_legal[row], in_use(self.legal[row]))
+                else:  # A value is still needed there if time ran out.
+                    allow_all(self.final_legal[row])
                 self._begin(row)
         return self.starts
 
@@ -237,18 +254,34 @@ class Batch:
     def check(self) -> None:
         for i in range(self.starts):
             if not self.is_broken(self.starting[i]):
+                self._opened(self.starting[i])
                 self._inspect(self.starting[i], True)
+
+    def _opened(self, row: int) -> None:
+        pass
+
+    def _moved(self, row: int) -> None:
+        pass
+
+    def _own_flaw(self, row: int, live: bool) -> int:
+        return Status.OK.value
 
     def _inspect(self, row: int, live: bool) -> None:
         if not np.isfinite(self.reward[row]):
             self.status[row] = Status.BAD_REWARD.value
         elif live and not self._has_choice(row):
             self.status[row] = Status.NO_LEGAL_ACTION.value
+        elif live and not is_sound(self.legal[row]):
+            self.status[row] = Status.BAD_LIST.value
+        else:
+            self.status[row] = self._own_flaw(row, live) or self.status[row]
         for index in range(len(self.columns)):
             self.status[row] = self.columns[index].flaw(row) or self.status[row]
         self.flaws += self.status[row] != Status.OK.value
 
     def _has_choice(self, row: int) -> bool:
+        if is_list(self.legal):
+            return self.legal[row, 0] > 0
         first = 0
         for branch in range(len(self.branch_sizes)):
             found = False
@@ -259,10 +292,13 @@ class Batch:
             first += self.branch_sizes[branch]
         return True
 
+    def mask(self, row: int) -> Array:
+        return as_masks(self.legal[row : row + 1])[0] if self.spaces.masked else np.ones(self.spaces.choices, bool)
+
     def is_legal(self, row: int) -> bool:
         """Whether the row's mask allows its action."""
         starts = np.cumsum(self.branch_sizes) - self.branch_sizes
-        return not self.spaces.masked or bool(self.legal[row, starts + self.action[row]].all())
+        return not self.spaces.masked or bool(self.mask(row)[starts + self.action[row]].all())
 
     def describe_flaw(self) -> str:
         row = int(np.flatnonzero(np.isin(self.status, list(FLAWS)))[0])

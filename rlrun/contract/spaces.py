@@ -6,18 +6,21 @@ import json
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from rlrun.contract import legal
+from rlrun.contract.reading import Reading
 from rlrun.jit import Array
 
 SpaceKind = Literal["continuous", "discrete", "multi-discrete", "multi-binary"]
 Keys = tuple[str | int, ...]
 """The way into a Dict or a Tuple."""
 ALIGNMENT = 8
+OPTIONAL = "frames", "listed", "seats", "encoding"
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,10 +168,31 @@ class Spaces:
     """Whether the task says which actions are legal."""
     frames: int = 1
     """Above 1, each array of an observation holds that many frames along a first axis, with the newest last."""
+    listed: bool = False
+    """Whether it says so by their ids, which suits hundreds of discrete actions of which few are legal."""
+    seats: int = 1
+    reading: Reading | None = None
+    encoding: str | None = None
+    """A simulator's own name for the meaning of its observations and actions."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "masked", self.masked or self.listed)
+
+    @property
+    def choices(self) -> int:
+        return int(self.action.counts.sum())
 
     @property
     def mask_width(self) -> int:
-        return int(self.action.counts.sum()) if self.masked else 0
+        return self.choices if self.masked else 0
+
+    @property
+    def legal_width(self) -> int:
+        return self.mask_width + self.listed
+
+    @property
+    def legal_type(self) -> np.dtype[Any]:
+        return np.dtype(legal.ID if self.listed else bool)
 
     @property
     def frame(self) -> Space | Composite:
@@ -196,16 +220,24 @@ class Spaces:
         yield ("the task", "order of arrays"), [field.name for field in self.obs.fields]
         yield ("the task", "use of masks"), self.masked
         yield ("the task", "stack of frames"), self.frames
+        yield ("the task", "use of lists of legal actions"), self.listed
+        yield ("the task", "number of seats"), self.seats
+        yield ("the task", "set of symbols"), self.reading.symbols if self.reading else []
+        yield ("the task", "encoding"), self.encoding
 
     def to_json(self) -> dict[str, Any]:
-        stack = {"frames": self.frames} if self.frames > 1 else {}
-        return {"obs": self.obs.to_json(), "action": self.action.to_json(), "masked": self.masked, **stack}
+        """What is at its default is left out, so that a new field changes no digest."""
+        more = {name: getattr(self, name) for name in OPTIONAL if getattr(self, name) != getattr(Spaces, name)}
+        more |= {"reading": asdict(self.reading)} if self.reading else {}
+        return {"obs": self.obs.to_json(), "action": self.action.to_json(), "masked": self.masked, **more}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         members = [(tuple(field["keys"]), Space.from_json(field)) for field in stored["obs"].get("fields", ())]
         obs = Composite(members) if members else Space.from_json(stored["obs"])
-        return cls(obs, Space.from_json(stored["action"]), stored["masked"], stored.get("frames", 1))
+        more = {name: stored[name] for name in OPTIONAL if name in stored}
+        reading = Reading.from_json(stored.get("reading"))
+        return cls(obs, Space.from_json(stored["action"]), stored["masked"], reading=reading, **more)
 
     def digest(self) -> str:
         return hashlib.sha256(json.dumps(self.to_json(), sort_keys=True).encode()).hexdigest()[:16]

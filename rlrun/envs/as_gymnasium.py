@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from rlrun.contract.legal import as_masks
 from rlrun.contract.spaces import structured
 from rlrun.envs import batched, pipeline
 from rlrun.envs.gym.spaces import to_gymnasium
@@ -53,7 +54,7 @@ class Driver:
             raise RuntimeError(what)
 
     def info(self, rows: Any) -> dict[str, Array]:
-        return {"action_mask": self.batch.legal[rows].astype(np.int8)} if self.batch.spaces.masked else {}
+        return {"action_mask": as_masks(self.batch.legal)[rows].astype(np.int8)} if self.batch.spaces.masked else {}
 
 
 class TaskEnv(gymnasium.Env[Any, Any]):

@@ -11,17 +11,23 @@ from typing import Any, cast
 import numpy as np
 
 from rlrun import settings, user_code
-from rlrun.contract import Batch, Space, Spaces
+from rlrun.contract import Space, Spaces
+from rlrun.contract.game import SEATS
 from rlrun.contract.knowledge import Knowledge
+from rlrun.contract.legal import MOST_LISTED
+from rlrun.envs import minimax
 from rlrun.envs import pipeline as pipelines
 from rlrun.envs.compiled_pool import BatchedPool, PipedPool
+from rlrun.envs.game import Game, GamePool
+from rlrun.envs.games import GAMES
 from rlrun.envs.pool import OpenedTask, RestartingSettings
 from rlrun.envs.task import Task
 from rlrun.envs.tasks import TASKS
 from rlrun.errors import BadInput, first_line, suggest
 
+BUILT_IN = TASKS | GAMES
 ENTRY_POINTS = "rlrun.tasks"
-METHODS = "reset", "step", "observe", "mask"
+METHODS = "reset", "step", "observe", "mask", "list_legal", "actor", "other_reward", "appraise"
 
 
 @dataclass
@@ -31,7 +37,7 @@ class Settings(RestartingSettings):
     def open(self, task: str, origin: Path, pipeline: pipelines.Settings) -> OpenedTask:
         if isinstance(pipeline, pipelines.Atari):
             raise BadInput("pipeline=atari is for the games of ALE, with env=gym or env=envpool.")
-        cls, source_hash = (TASKS[task], None) if task in TASKS else _users_class(task, origin)
+        cls, source_hash = (BUILT_IN[task], None) if task in BUILT_IN else _users_class(task, origin)
         try:
             instance = settings.build(cls, self.params, "env.params.")
             raw = instance.spaces()
@@ -41,12 +47,17 @@ class Settings(RestartingSettings):
             raise BadInput(f"task={task} could not be made: {first_line(error)}") from error
         if source_hash:
             _try_out(task, instance, raw)
-        make_pool = functools.partial(PipedPool, pipeline) if pipeline.is_on else BatchedPool
-        return OpenedTask(
-            pipeline.spaces(raw), pipeline, self.time_limit(instance.max_steps), source_hash,
-            functools.partial(make_pool, instance), audit=functools.partial(_unwritten, instance),
-            knowledge=Knowledge() if pipeline.is_on else instance.knowledge(),
-        )  # fmt: skip
+        return _opened(instance, pipeline, self.time_limit(instance.max_steps), source_hash)
+
+
+def _opened(task: Task, pipeline: pipelines.Settings, limit: int, source_hash: str | None) -> OpenedTask:
+    raw, kind = task.spaces(), functools.partial(PipedPool, pipeline) if pipeline.is_on else BatchedPool
+    own: dict[str, Any] = {"knowledge": Knowledge() if pipeline.is_on else task.knowledge()}
+    if isinstance(task, Game):
+        raw, kind = dataclasses.replace(raw, seats=SEATS), GamePool
+        own |= {"opponents": minimax.opponents(task), "opening": task.opening}
+    make_pool, audit = functools.partial(kind, task), functools.partial(_unwritten, task)
+    return OpenedTask(pipeline.spaces(raw), pipeline, limit, source_hash, make_pool, audit=audit, **own)
 
 
 def packaged_tasks() -> dict[str, str]:
@@ -57,17 +68,18 @@ def _users_class(task: str, origin: Path) -> tuple[Any, str]:
     packaged = {} if ":" in task else packaged_tasks()
     if ":" not in task and task not in packaged:
         raise BadInput(
-            f"task={task} is not built in. {suggest(task, [*TASKS, *packaged])} For a Gymnasium task, add env=gym."
+            f"task={task} is not built in. {suggest(task, [*BUILT_IN, *packaged])} For a Gymnasium task, add env=gym."
         )
     cls, source_hash = user_code.load(packaged.get(task, task), "task", origin)
     if not (isinstance(cls, type) and issubclass(cls, Task)):
         raise BadInput(f"task={task} is not a compiled task. For a Gymnasium environment, add env=gym.")
     if not ("_declaration" in vars(cls) and dataclasses.is_dataclass(cls)):
         raise BadInput(f"task={task} needs the decorators @compiled and, below that, @dataclass.")
+    base = Game if issubclass(cls, Game) else Task
     for name in sorted(cls.__abstractmethods__):
-        raise BadInput(f"task={task} needs a method {name}{_arguments(getattr(Task, name))}.")
-    for name in METHODS:
-        wanted = _arguments(getattr(Task, name))
+        raise BadInput(f"task={task} needs a method {name}{_arguments(getattr(base, name))}.")
+    for name in filter(functools.partial(hasattr, base), METHODS):
+        wanted = _arguments(getattr(base, name))
         if _arguments(getattr(cls, name)).count(",") != wanted.count(","):
             raise BadInput(f"task={task}: {name} must take {wanted}.")
     return cls, source_hash
@@ -86,9 +98,13 @@ def _try_out(task: str, instance: Task, spaces: Any) -> None:
             raise BadInput(f"task={task}: the {role} space needs low and high bounds of one shape, with low <= high.")
     if not isinstance(getattr(instance, "state_size", None), int | np.integer) or instance.state_size < 0:
         raise BadInput(f"task={task} needs a state_size: the count of numbers in its state.")
-    pool = BatchedPool(instance, Batch(spaces, 1))
+    if spaces.listed and not (spaces.action.kind == "discrete" and spaces.choices < MOST_LISTED):
+        raise BadInput(f"task={task}: listed=True needs a Space.discrete of fewer than {MOST_LISTED:,} actions.")
+    if getattr(instance, "search_depth", 0) and spaces.action.kind != "discrete":
+        raise BadInput(f"task={task}: search_depth needs a Space.discrete of actions.")
+    pool = _lone_pool(instance)
     try:
-        cast(Any, BatchedPool.step).bind(pool)
+        cast(Any, type(pool).step).bind(pool)
     except BadInput:
         raise
     except Exception as error:  # The user's methods compile, so what they give does not fit.
@@ -96,11 +112,17 @@ def _try_out(task: str, instance: Task, spaces: Any) -> None:
         raise BadInput(f"{file}, line {line}: step must return a number and a bool: reward, terminated.") from error
 
 
+def _lone_pool(task: Task) -> BatchedPool:
+    opened = _opened(task, pipelines.Settings(), 0, None)
+    return cast(BatchedPool, opened.make_pool(opened.batch(1)))
+
+
 def _unwritten(task: Task) -> list[str]:
     """What `observe` or `mask` leaves alone would keep a value from an earlier step."""
-    batches = [Batch(task.spaces(), 1) for _ in range(2)]
-    for filler, batch in enumerate(batches):
-        batch.obs[:] = batch.legal[:] = filler
-        BatchedPool(task, batch).start()
+    pools = [_lone_pool(task) for _ in range(2)]
+    batches = [pool.batch for pool in pools]
+    for filler, pool in enumerate(pools):
+        pool.batch.obs[:], pool.batch.legal[:] = filler, filler * (not pool.batch.spaces.listed)
+        pool.start()
     stale = {name: np.flatnonzero(getattr(batches[0], name) != getattr(batches[1], name)) for name in ("obs", "legal")}
     return [f"{name}[{places[0]}] is not written at each step." for name, places in stale.items() if len(places)]

@@ -6,14 +6,23 @@ import numpy as np
 
 from rlrun.contract import Batch, Status
 from rlrun.contract.images import Image
+from rlrun.contract.legal import MOST_LISTED, is_list
 from rlrun.envs import pipeline as pipelines
 from rlrun.envs.faults import Fault
 from rlrun.envs.pool import Pool
 from rlrun.envs.task import Task
-from rlrun.jit import Array, Saved, compiled, fill, kernel, zeros
+from rlrun.jit import Array, Saved, compiled, fill, inline, kernel, zeros
 from rlrun.jit.exceptions import exception_at
 from rlrun.jit.random import stream_at
 from rlrun.jit.system import attempt
+
+
+@inline
+def write_legal(task: Task, state: Array, legal: Array) -> None:
+    if is_list(legal):
+        legal[0] = min(max(task.list_legal(state, legal[1:]), 0), MOST_LISTED)
+    else:
+        task.mask(state, legal)
 
 
 @compiled
@@ -55,7 +64,7 @@ class BatchedPool(Pool):
         batch = self.batch
         batch.reward[row], batch.terminated[row] = self._play(row)
         batch.truncated[row] = False
-        self.task.mask(self.states[row], batch.legal[row])
+        write_legal(self.task, self.states[row], batch.legal[row])
 
     def _reset_row(self, row: int) -> None:
         random = stream_at(self.streams, row)
@@ -63,7 +72,7 @@ class BatchedPool(Pool):
         fill(self.states[row], 0)
         self.task.reset(self.states[row], random)
         self._show_start(row)
-        self.task.mask(self.states[row], self.batch.legal[row])
+        write_legal(self.task, self.states[row], self.batch.legal[row])
 
     def _play(self, row: int) -> tuple[float, bool]:
         outcome = self.task.step(self.states[row], self.actions[row], stream_at(self.streams, row))

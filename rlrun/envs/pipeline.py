@@ -62,6 +62,10 @@ class Settings:
         """Those that come out."""
         if self.edits_pictures and not any(Image.of(field.space) for field in raw.obs.fields):
             raise BadInput("pipeline.crop, resize, grey and max_pool work on pictures, and this task shows none.")
+        if self.is_on and raw.seats > 1:
+            raise BadInput(
+                "A game takes no pipeline, which would mix the two seats' views. net.memory recalls one's own."
+            )
         if self.skip > 1 and raw.masked:
             raise BadInput("pipeline.skip would repeat actions that this task's mask no longer allows. Leave it at 1.")
         frame = raw.obs.mapped(self._edited)

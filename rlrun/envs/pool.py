@@ -7,12 +7,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from rlrun import user_code
 from rlrun.contract import Batch, Spaces, Status
+from rlrun.contract.game import GameBatch, Player
 from rlrun.contract.knowledge import Knowledge
 from rlrun.envs import pipeline as pipelines
 from rlrun.envs.faults import Fault
@@ -65,6 +66,10 @@ class Pool(ABC):
     def picture(self) -> Any:
         """The first environment as it looks now, in RGB, if it can be shown."""
 
+    def text(self) -> str:
+        """The first game as a person would read it, if it can be shown."""
+        return ""
+
     def snapshot(self) -> dict[str, Array]:
         """What else a checkpoint needs."""
         return {"broken": np.flatnonzero(self.batch.status >= Status.RAISED)}
@@ -86,6 +91,10 @@ class Pool(ABC):
         pass
 
 
+Opponent = Callable[[Any, Batch], Player]
+"""From a pool, and the batch of a side at its games."""
+
+
 @dataclass(frozen=True)
 class OpenedTask:
     """A task that has been found and checked, and from which pools are made."""
@@ -101,14 +110,21 @@ class OpenedTask:
     audit: Callable[[], list[str]] = list
     """Finds the mistakes that are particular to its pool."""
     knowledge: Knowledge = field(default_factory=Knowledge)
+    notes: tuple[tuple[str, Any], ...] = ()
+    """The names and types of its own columns in the trajectories."""
+    opponents: Mapping[str, Opponent] = field(default_factory=dict)
+    opening: int = 0
 
     def batch(self, size: int, **options: int) -> Batch:
         own = {"max_steps": self.max_steps, "seed_bits": self.seed_bits, "skip": self.pipeline.skip}
-        return Batch(self.spaces, size, reward_limit=self.pipeline.reward_limit, **own | options)
+        kind = GameBatch if self.spaces.seats > 1 else Batch
+        return kind(self.spaces, size, notes=self.notes, reward_limit=self.pipeline.reward_limit, **own | options)
 
 
 @dataclass
 class PoolSettings(ABC):
+    default_task: ClassVar[str | None] = None
+
     num_envs: int = setting(1, "Environments stepped together.", least=1, most=2**24)
     max_steps: int | None = setting(None, "An episode's time limit. null is the task's own, and 0 is none.", least=0)
     params: dict[str, Any] = setting({}, "The task's parameters, set as env.params.NAME.")

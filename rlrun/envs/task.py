@@ -41,6 +41,10 @@ class Task(ABC):
     def mask(self, state: Array, legal: Array) -> None:
         """Mark the legal actions, in a task whose spaces are `masked`."""
 
+    def list_legal(self, state: Array, ids: Array) -> int:
+        """In place of `mask` if they are `listed`: write their ids in increasing order, and return how many."""
+        return 0
+
     def knowledge(self) -> Knowledge:
         """For the linear methods. It runs in Python."""
         return Knowledge()

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from rlrun.contract import Batch
+from rlrun.contract.legal import as_masks, in_use
 from rlrun.envs.pool import Pool
 from rlrun.jit import Array, compiled, copy, inline, is_part, kernel, zeros
 
-SAME, OBS, LEGAL, REWARD, ENDING, FINAL_OBS = range(6)
+FINGERPRINT = "state_fingerprint"
+"""0 where none was taken."""
+SAME, OBS, LEGAL, REWARD, ENDING, FINAL_OBS, NOTES = range(7)
 
 
 @inline
@@ -35,6 +38,8 @@ class Script:
     terminated: Array
     truncated: Array
     final_obs: Array
+    notes: Array
+    noted: Array  # Which of their bytes are known.
     endings: int
     first: int
     end: int
@@ -45,6 +50,12 @@ class Script:
         for name in "env", "t", "obs", "legal", "reward", "terminated", "truncated", "final_obs":
             setattr(self, name, zeros(rows[name].shape, rows[name].dtype))
             getattr(self, name)[:] = rows[name]
+        self.notes, self.noted = (zeros((len(self.t), batch.notes.shape[1]), np.uint8) for _ in range(2))
+        self.records, known = (np.ndarray(len(each), batch.records.dtype, each) for each in (self.notes, self.noted))
+        for name in batch.records.dtype.names or ():
+            self.records[name] = rows[name]
+            taken = rows[name] != 0 if name == FINGERPRINT else np.ones(len(self.t), bool)
+            known[name].view((np.uint8, rows[name].itemsize))[taken] = 1
         self.endings = self.first = self.end = self.difference = 0
 
     @kernel
@@ -66,7 +77,7 @@ class Script:
             batch.asks[env] = True
             copy(batch.action[env], self.action[row])
             self._expect(row, OBS, not _differ(batch.obs[env], self.obs[row]))
-            self._expect(row, LEGAL, not _differ(batch.legal[env], self.legal[row]))
+            self._expect(row, LEGAL, not _differ(in_use(batch.legal[env]), self.legal[row]))
         return self.difference == SAME
 
     @kernel
@@ -77,6 +88,8 @@ class Script:
             self._expect(row, REWARD, batch.reward[env] == self.reward[row])
             self._expect(row, ENDING, batch.terminated[env] == self.terminated[row])
             self._expect(row, ENDING, batch.truncated[env] == self.truncated[row])
+            for i in range(self.notes.shape[1]):
+                self._expect(row, NOTES, not self.noted[row, i] or batch.notes[env, i] == self.notes[row, i])
             if self.difference == SAME and batch.ends(env):
                 self._expect(row, FINAL_OBS, not _differ(batch.final_obs[env], self.final_obs[self.endings]))
                 self.endings += self.difference == SAME
@@ -96,7 +109,12 @@ class Script:
             )
             return " and ".join(f"{key} was {then[key]} and is now {now[key]}" for key in then if then[key] != now[key])
         if self.difference == LEGAL:
-            return _first_change("legal", self.legal[row], batch.legal[env])
+            return _first_change("legal", as_masks(self.legal[row : row + 1])[0], batch.mask(env))
+        if self.difference == NOTES:
+            pairs = (
+                (name, self.records[name][row], batch.records[name][env]) for name in self.records.dtype.names or ()
+            )
+            return next(f"{name} was {then} and is now {now}" for name, then, now in pairs if then != now)
         final = self.difference == FINAL_OBS
         was, is_now = (self.final_obs[self.endings], batch.final_obs[env]) if final else (self.obs[row], batch.obs[env])
         changes = (

@@ -29,7 +29,7 @@ def verify(root: Path, config: Config, task: OpenedTask, spaces: Spaces) -> Verd
     name, episodes, steps = f"task={config.run.task}", 0, 0
     if task.why_unseeded:
         raise BadInput(f"{name} cannot be replayed: {task.why_unseeded}.")
-    batch = task.batch(config.env.num_envs, episode_limit=0)
+    batch = task.batch(config.env.num_envs, episode_limit=0, recorded_every=1)
     with global_streams_kept(), contextlib.closing(task.make_pool(batch)) as pool:
         for rows in read_transitions(root, spaces):
             _check_rows(root, rows, config.env.num_envs, spaces)

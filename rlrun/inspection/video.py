@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -10,16 +11,10 @@ from typing import Any, BinaryIO
 import numpy as np
 from PIL import Image
 
-from rlrun.algos.agent import Weights
-from rlrun.config.schema import Config
-from rlrun.envs.pool import global_streams_kept
 from rlrun.errors import BadInput, first_line, require_extra
+from rlrun.inspection.watching import watch
 from rlrun.runs.files import whole_file
-from rlrun.stages import Stages
-from rlrun.trainers.loop import Alarm, run_slice
-from rlrun.training.assembly import greedy_actor
-from rlrun.training.evaluation import evaluation_batch
-from rlrun.training.faults import FaultLedger
+from rlrun.training.evaluation import Trial
 
 CODECS = {".mp4": "libx264", ".webm": "libvpx-vp9"}
 FRAMES_A_SECOND = 25
@@ -37,28 +32,16 @@ def check_file(file: Path) -> None:
         raise BadInput(f"--video {file} must name a file in a folder that exists.")
 
 
-def film(file: Path, config: Config, origin: Path, policy: Weights, episodes: int, seed: int, longest: int) -> None:
-    with contextlib.closing(_frames(config, origin, policy, episodes, seed, longest)) as frames:  # type: ignore[type-var]
+def film(file: Path, trial: Trial, episodes: int) -> None:
+    config = trial.config
+    task = config.eval_pool.for_video().open(config.run.task, trial.origin, config.pipeline)
+    with contextlib.closing(watch(replace(trial, task=task), episodes)) as states:  # type: ignore[type-var]
+        frames = (_picture(pool, config.run.task) for pool, _ in states)
         try:
             with whole_file(file.parent, file.name, keep_staging=False) as stream:
                 (_write_gif if file.suffix.lower() == ".gif" else _encode)(stream, frames, file.suffix.lower())
         except OSError as error:
             raise BadInput(f"--video {file} cannot be written: {error.strerror}.") from None
-
-
-def _frames(config: Config, origin: Path, policy: Weights, episodes: int, seed: int, longest: int) -> Iterator[Any]:
-    task = config.eval_pool.for_video().open(config.run.task, origin, config.pipeline)
-    batch = evaluation_batch(config, task, 1, 0, seed, longest, final=True)
-    actor, stages, ledger = greedy_actor(config, batch, origin, policy), Stages(()), FaultLedger(0)
-    with global_streams_kept(), contextlib.closing(task.make_pool(batch)) as pool:
-        for batch.episode_limit in range(1, episodes + 1):  # So that no reset hides an episode's last state.
-            pool.start()
-            while True:
-                ledger.settle(pool, evaluating=True)
-                yield _picture(pool, config.run.task)
-                if not batch.asking:
-                    break
-                run_slice(pool, stages, actor, batch.steps + 1, Alarm())
 
 
 def _picture(pool: Any, task: str) -> Image.Image:

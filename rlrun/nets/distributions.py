@@ -5,7 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
-from rlrun.jit import Array, compiled, f32, fill, kernel, zeros
+from rlrun.contract.legal import action_at, is_list, places
+from rlrun.jit import Array, Random, compiled, f32, fill, kernel, zeros
 from rlrun.jit.maths import clip, exp, log, tanh, total
 from rlrun.nets.parameters import Parameters
 
@@ -79,6 +80,14 @@ class Categorical:
                 log_p[choice, row] -= top[row]
                 entropy[row] -= p[choice, row] * log_p[choice, row]
 
+    def draw(self, row: int, legal: Array, random: Random, action: Array) -> None:
+        for branch in range(len(action)):
+            first, remaining = self.starts[branch], random.random()
+            for choice in range(self.starts[branch + 1] - first):  # The last also takes what rounding leaves over.
+                if remaining >= 0 and (len(legal) == 0 or legal[first + choice]):
+                    action[branch] = choice
+                    remaining -= self.p[first + choice, row]
+
     def score(self, actions: Array, rows: int) -> None:
         for row in range(rows):
             self.log_prob[row] = 0
@@ -95,6 +104,65 @@ class Categorical:
                     gradient[row, choice] = -p[row] * pull
             for row in range(rows):
                 gradient[row, first + actions[row, branch]] += by_log_prob[row]
+
+
+@compiled
+class ListedCategorical:
+    """A softmax over each row's list of legal actions. Work arrays are [row, place in the list]."""
+
+    legal: Array
+    p: Array
+    log_p: Array
+    log_prob: Array
+    entropy: Array
+
+    def __init__(self, legal: Array) -> None:
+        self.legal, self.p, self.log_p = legal, zeros(legal.shape), zeros(legal.shape)
+        self.log_prob, self.entropy = zeros(len(legal)), zeros(len(legal))
+
+    @kernel
+    def prepare(self, outputs: Array, legal: Array, rows: int) -> None:
+        for row in range(rows):
+            p, log_p = self.p[row], self.log_p[row, : places(legal[row], 0)]
+            top, mass, entropy = f32(MASKED_LOGIT), f32(0), f32(0)
+            for place in range(len(log_p)):
+                log_p[place] = outputs[row, action_at(legal[row], place)]
+                top = log_p[place] if log_p[place] > top else top
+            for place in range(len(log_p)):
+                log_p[place] -= top
+                p[place] = f32(0) if log_p[place] < f32(LEAST_LOGIT) else exp(log_p[place])
+                mass += p[place]
+            log_mass = log(mass)
+            for place in range(len(log_p)):
+                p[place] /= mass
+                log_p[place] -= log_mass
+                entropy -= p[place] * log_p[place]
+            self.entropy[row] = entropy
+
+    def draw(self, row: int, legal: Array, random: Random, action: Array) -> None:
+        remaining, place = random.random() - self.p[row, 0], 0
+        while remaining >= 0 and place < places(legal, 0) - 1:
+            place += 1
+            remaining -= self.p[row, place]
+        action[0] = action_at(legal, place)
+
+    def score(self, actions: Array, rows: int) -> None:
+        for row in range(rows):
+            for place in range(places(self.legal[row], 0)):
+                if action_at(self.legal[row], place) == actions[row, 0]:
+                    self.log_prob[row] = self.log_p[row, place]
+
+    def differentiate(self, actions: Array, by_log_prob: Array, by_entropy: float, gradient: Array, rows: int) -> None:
+        for row in range(rows):
+            for place in range(places(self.legal[row], 0)):
+                pull = by_log_prob[row] + by_entropy * (self.log_p[row, place] + self.entropy[row])
+                gradient[row, action_at(self.legal[row], place)] = -self.p[row, place] * pull
+            gradient[row, actions[row, 0]] += by_log_prob[row]
+
+
+def categorical(counts: Array, legal: Array) -> Categorical | ListedCategorical:
+    """For these rows of legal actions."""
+    return ListedCategorical(legal) if is_list(legal) else Categorical(counts, len(legal))
 
 
 @compiled

@@ -24,6 +24,9 @@ class Settings:
     precision: Literal["float32", "bfloat16"] = setting(
         "float32", "Of the operands of large products in learning. Weights and sums are always float32."
     )
+    embedding: int = setting(
+        8, "The length of a card's or other symbol's vector, if a task has them.", least=1, most=4096
+    )
     memory: Literal["none", "gru", "lstm"] = setting("none", "A recurrent layer, after the first hidden one.")
     memory_size: int = setting(64, "Its width.", least=2, most=2**14, only_if=WITH_MEMORY)
     sequence: int = setting(16, "Steps that its gradient reaches back.", least=1, most=10_000, only_if=WITH_MEMORY)

@@ -1,6 +1,7 @@
 """A network at work: layers with room for a fixed number of rows. Several can share one set of parameters."""
 
 import math
+from dataclasses import dataclass
 
 from rlrun.contract.memory import History
 from rlrun.jit import Array, compiled, fill, zeros
@@ -11,6 +12,15 @@ from rlrun.nets.layers import Tensor
 from rlrun.nets.parameters import Parameters
 from rlrun.nets.passes import Layers, Passes
 from rlrun.nets.shape import Shape
+
+
+@dataclass(frozen=True)
+class Feed:
+    """What a network reads, row by row."""
+
+    obs: Array
+    legal: Array | None = None
+    history: History | None = None
 
 
 @compiled
@@ -27,10 +37,11 @@ class Network(Passes):
     output_gradient: Array
     flat_output_gradient: Array
 
-    def __init__(self, shape: Shape, parameters: Parameters, inputs: Array, history: History | None = None) -> None:
-        self.input_gradient, history = zeros(inputs.shape), history or History(len(inputs), shape.memory_width)
+    def __init__(self, shape: Shape, parameters: Parameters, feed: Feed) -> None:
+        inputs = feed.obs
+        self.input_gradient, history = zeros(inputs.shape), feed.history or History(len(inputs), shape.memory_width)
         source = Tensor(inputs, self.input_gradient, shape.inputs, has_gradient=shape.passes_back)
-        layers, outputs = shape.build(parameters, source, history)
+        layers, outputs = shape.build(parameters, source, history, feed.legal)
         paired = any(isinstance(layer, PairedDense | PairedConvolution) for layer in layers)
         members = Layers(tuple(layers), shape.row_work, paired, math.lcm(ROW_GRAIN, history.length))
         super().__init__(parameters.team, [members], len(inputs))

@@ -5,10 +5,14 @@ from dataclasses import dataclass, replace
 
 from rlrun.contract.images import Image
 from rlrun.contract.memory import History
+from rlrun.contract.reading import Reading
+from rlrun.jit import Array
 from rlrun.jit.product import padded
 from rlrun.nets.between import Copy
 from rlrun.nets.dense import Dense, PairedDense
+from rlrun.nets.embedding import Embedding
 from rlrun.nets.layers import Dueling, Layer, LayerNorm, Tanh, Tensor
+from rlrun.nets.listed import ListedDense
 from rlrun.nets.mlp import Settings
 from rlrun.nets.parameters import Block, Parameters, count_stored
 from rlrun.nets.recurrent import CELLS
@@ -74,6 +78,8 @@ class Sight:
             settings.lay_out(tower)
         self.pixels = sum(image.size for image in images)
         self.width = sum(tower.image.size for tower in self.towers) + inputs - self.pixels
+        self.blocks = {name: block for tower in self.towers for name, block in tower.blocks.items()}
+        self.work, self.floats = sum(tower.work for tower in self.towers), sum(tower.floats for tower in self.towers)
 
     def build(self, parameters: Parameters, inputs: Tensor) -> tuple[list[Layer], Tensor]:
         built = [tower.build(parameters, replace(inputs, has_gradient=False)) for tower in self.towers]
@@ -86,6 +92,20 @@ class Sight:
             layers.append(Copy(piece, joined, [first], [place], piece.width - first))
             place += piece.width - first
         return layers, joined
+
+
+class Lookup:
+    """The inputs begin with symbols. Their embeddings take their place."""
+
+    def __init__(self, settings: Settings, name: str, inputs: int, reading: Reading) -> None:
+        self.name, self.reading = f"{name}_symbols", reading
+        self.blocks = Embedding.blocks(self.name, reading, settings.embedding)
+        self.width = self.floats = Embedding.width(reading, settings.embedding, inputs)
+        self.work = len(reading.slots) * settings.embedding
+
+    def build(self, parameters: Parameters, inputs: Tensor) -> tuple[list[Layer], Tensor]:
+        outputs = Tensor.new(len(inputs.values), self.width)
+        return [Embedding(parameters, self.name, self.reading, inputs, outputs)], outputs
 
 
 class Recall:
@@ -116,31 +136,44 @@ class Shape:
         name: str = "layer",
         passes_back: bool = False,
         images: Sequence[Image] = (),
+        reading: Reading | None = None,
+        listed: bool = False,
         memory_column: int = 0,
     ) -> None:
-        """`passes_back` is for a network whose inputs' gradient is wanted. A memory follows the first hidden layer."""
+        """`passes_back` is for a network whose inputs' gradient is wanted. A memory follows the first hidden layer.
+
+        With `listed`, the first outputs are those of the actions, and only the legal ones are needed.
+        """
         self.settings, self.inputs, self.outputs, self.passes_back = settings, inputs, outputs, passes_back
         shared, last = (settings.hidden[:-1], settings.hidden[-1:]) if value_outputs else (settings.hidden, [])
-        self.sight = Sight(settings, name, inputs, images)
+        self.sight = Lookup(settings, name, inputs, reading) if reading else Sight(settings, name, inputs, images)
         self.early = Stack(name, settings, self.sight.width, shared[:1], None)
         self.recall = Recall(settings, name, self.early.width, memory_column) if settings.remembers else None
         width = (self.recall or self.early).width
-        self.late = Stack(name, settings, width, shared[1:], None if value_outputs else outputs, first=1)
+        self.listed_layer = f"{name}_out" if listed and not value_outputs else None  # Dueling takes the mean of all.
+        self.late = Stack(name, settings, width, shared[1:], None if value_outputs or listed else outputs, first=1)
         ends = {"value": value_outputs, "advantage": outputs} if value_outputs else {}
         self.streams = [Stack(stream, settings, self.late.width, last, count) for stream, count in ends.items()]
 
-        towers = self.sight.towers
-        groups = [*(tower.blocks for tower in towers), self.early.blocks(), self.recall.blocks if self.recall else {}]
+        groups = [self.sight.blocks, self.early.blocks(), self.recall.blocks if self.recall else {}]
         groups += [stack.blocks() for stack in (self.late, *self.streams)]
         self.blocks = {name: block for group in groups for name, block in group.items()}
-        self.row_work = count_stored(self.blocks) + sum(tower.work for tower in towers)
+        self.row_work = count_stored(self.blocks) + self.sight.work
+        if self.listed_layer:
+            self.blocks |= ListedDense.blocks(self.listed_layer, self.late.width, outputs)
 
-    def build(self, parameters: Parameters, inputs: Tensor, history: History) -> tuple[list[Layer], Tensor]:
+    def build(
+        self, parameters: Parameters, inputs: Tensor, history: History, legal: Array | None
+    ) -> tuple[list[Layer], Tensor]:
         seeing, tensor = self.sight.build(parameters, inputs)
         early, tensor = self.early.build(parameters, tensor)
         recalling, tensor = self.recall.build(parameters, tensor, history) if self.recall else ([], tensor)
         late, tensor = self.late.build(parameters, tensor)
         layers = [*seeing, *early, *recalling, *late]
+        if self.listed_layer:
+            assert legal is not None
+            outputs = Tensor.new(len(legal), self.outputs)
+            return [*layers, ListedDense(parameters, self.listed_layer, tensor, outputs, legal)], outputs
         if not self.streams:
             return layers, tensor
         value_layers, value = self.streams[0].build(parameters, tensor, adds=True)
@@ -159,5 +192,5 @@ class Shape:
     def row_bytes(self) -> int:
         """At most this much memory for each row of a network: activations and their gradients."""
         floats = padded(self.inputs) + sum(padded(block.columns) for block in self.blocks.values() if block.rows == 1)
-        floats += 3 * self.memory_width + sum(2 * tower.floats for tower in self.sight.towers)
+        floats += 3 * self.memory_width + 2 * self.sight.floats
         return (8 if self.settings.precision == "float32" else 16) * floats

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rlrun.contract import Batch
+from rlrun.contract.legal import in_use, pack, stored_width
 from rlrun.contract.memory import Memory
 from rlrun.jit import Array, Saved, Spaced, compiled, copy, fill, kernel, zeros
 
@@ -13,7 +14,7 @@ def _record_type(batch: Batch, obs_width: int, memory_width: int) -> np.dtype[np
     columns = [
         ("action", batch.action.dtype, batch.action.shape[1:]),
         ("obs", batch.obs.dtype, (obs_width,)),
-        ("legal", bool, batch.legal.shape[1:]),
+        ("legal", batch.legal.dtype, (stored_width(batch.legal),)),
         ("memory", np.float32, (memory_width,)),
     ]
     return np.dtype([("link", np.int64), ("reward", np.float32), *columns], align=True)
@@ -100,7 +101,7 @@ class Ring:
         """Note what an environment sees and does, before the pool overwrites it."""
         batch = self.batch
         copy(self.open_obs[env], batch.obs[env])
-        copy(self.open_legal[env], batch.legal[env])
+        copy(self.open_legal[env], in_use(batch.legal[env]))
         copy(self.open_action[env], batch.action[env])
         if batch.t[env] == 0:
             self.cursor[env] = -1
@@ -117,14 +118,14 @@ class Ring:
                 self.link[previous] = row
         self._keep_row(row, env)
         copy(self.memory[row], self.recall.before[env])
-        copy(self.legal[row], self.open_legal[env])
+        pack(self.legal[row], self.open_legal[env])
         copy(self.action[row], self.open_action[env])
         self.reward[row], self.link[row] = batch.taught_reward(env), TERMINATED
         if not (batch.terminated[env] | batch.life_lost[env]):
             edge = self._take_edge()
             self._keep_edge(edge, row, batch.final_obs[env] if batch.truncated[env] else batch.obs[env])
             copy(self.edge_memory[edge], self.recall.after[env])
-            copy(self.edge_legal[edge], batch.final_legal[env] if batch.truncated[env] else batch.legal[env])
+            pack(self.edge_legal[edge], batch.final_legal[env] if batch.truncated[env] else batch.legal[env])
             self.link[row] = -2 - edge
         self.cursor[env] = self.added
         self.added += 1
@@ -144,7 +145,7 @@ class Ring:
         copy(target, self.memory[link] if link >= 0 else self.edge_memory[-2 - link])
 
     def seen_at(self, link: int) -> tuple[Array, Array]:
-        """The observation and the mask that a link other than `TERMINATED` leads to."""
+        """The observation and the packed legal actions that a link other than `TERMINATED` leads to."""
         if link >= 0:
             return self.obs[link], self.legal[link]
         return self.edge_obs[-2 - link], self.edge_legal[-2 - link]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rlrun.contract import Batch, Encoder
+from rlrun.contract.legal import unpack
 from rlrun.contract.memory import History, Memory
 from rlrun.jit import Array, Random, Saved, compiled, copy, fill, kernel, zeros
 from rlrun.jit.product import padded_rows
@@ -108,7 +109,7 @@ class Rollout:
     def _load(self, i: int, link: int) -> None:
         obs, legal = self.ring.seen_at(link)
         self.encoder.encode(obs, self.drawn.obs[i])
-        copy(self.drawn.legal[i], legal)
+        unpack(self.drawn.legal[i], legal)
         copy(self.drawn.action[i], self.ring.action[max(link, 0)])
 
     def _recall(self, i: int, link: int, in_sequence: bool) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rlrun.contract import Encoder
+from rlrun.contract.legal import unpack
 from rlrun.contract.memory import History
 from rlrun.jit import Array, compiled, copy, f32, kernel, zeros
 from rlrun.replay.linked import GONE, LinkedRing
@@ -83,7 +84,7 @@ class SequenceReplay(Store):
         link = self.links[end - 1] if self.links[slot] == TERMINATED else self.links[slot]
         obs, legal = ring.seen_at(link)
         self.encoder.encode(obs, sample.obs[slot])
-        copy(sample.legal[slot], legal)
+        unpack(sample.legal[slot], legal)
         copy(sample.action[slot], ring.action[max(link, 0)])
         ring.copy_memory(sample.history.before[slot], link)
         sample.history.continues[slot] = slot > 0 and self._leads_on(slot - 1)

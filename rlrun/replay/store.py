@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from rlrun.contract import Batch, Encoder
+from rlrun.contract.legal import unpack
 from rlrun.contract.memory import History
 from rlrun.jit import Array, compiled, copy, kernel, zeros
 from rlrun.jit.arrays import prefetch
@@ -46,7 +47,7 @@ class Sample(Picks):
         super().__init__(size)
         self.action = zeros((size, batch.action.shape[1]), batch.action.dtype)
         self.reward, self.discount, self.next_rows = zeros(size), zeros(size), np.arange(size)
-        self.obs, self.legal = padded_rows(size, encoder.width), zeros((size, batch.legal.shape[1]), bool)
+        self.obs, self.legal = padded_rows(size, encoder.width), zeros((size, batch.legal.shape[1]), batch.legal.dtype)
         self.next_obs, self.next_legal = (
             each if history else zeros(each.shape, each.dtype) for each in (self.obs, self.legal)
         )
@@ -146,13 +147,13 @@ class Replay(Store):
             if not ring.is_whole(row):
                 sample.weight[i] = 0
             self.encoder.encode(ring.seen_at(row)[0], sample.obs[i])
-            copy(sample.legal[i], ring.legal[row])
+            unpack(sample.legal[i], ring.legal[row])
             copy(sample.action[i], ring.action[row])
             if link == TERMINATED:  # Any state will do, as its value is multiplied by 0.
                 link, sample.discount[i] = row, 0
             obs, legal = ring.seen_at(link)
             self.encoder.encode(obs, sample.next_obs[i])
-            copy(sample.next_legal[i], legal)
+            unpack(sample.next_legal[i], legal)
 
     @kernel
     def reprioritize(self) -> None:

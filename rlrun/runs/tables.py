@@ -29,14 +29,18 @@ def column(values: Array, present: Array | None = None) -> pa.Array:
     It is built from buffers because `pa.array` imports pandas, which takes a third of a second.
     """
     flat = np.ascontiguousarray(values).reshape(-1)
-    data = np.packbits(flat, bitorder="little") if flat.dtype == bool else flat
-    items = pa.Array.from_buffers(pa.from_numpy_dtype(flat.dtype), len(flat), [None, pa.py_buffer(data)])
     if values.ndim == 1:
+        data = np.packbits(flat, bitorder="little") if flat.dtype == bool else flat
+        items = pa.Array.from_buffers(pa.from_numpy_dtype(flat.dtype), len(flat), [None, pa.py_buffer(data)])
         return items if present is None else items.take(_spread(present))
     # A plain list: some versions of pyarrow cannot read a fixed-size one that has null rows.
-    ends = np.arange(len(values) + 1) if present is None else np.concatenate([[0], np.cumsum(present)])
-    buffers = [_validity(present), pa.py_buffer((ends * values.shape[1]).astype(np.int32))]
-    return pa.Array.from_buffers(pa.list_(items.type), len(ends) - 1, buffers, children=[items])
+    return lists(flat, values.shape[1] * (np.ones(len(values), int) if present is None else present), present)
+
+
+def lists(flat: Array, lengths: Array, present: Array | None = None) -> pa.Array:
+    items, ends = column(flat), np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
+    buffers = [_validity(present), pa.py_buffer(ends)]
+    return pa.Array.from_buffers(pa.list_(items.type), len(lengths), buffers, children=[items])
 
 
 def _validity(present: Array | None) -> pa.Buffer | None:

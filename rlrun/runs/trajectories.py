@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from rlrun.contract import Composite, Space, Spaces
+from rlrun.contract.legal import as_lists, ids_of
 from rlrun.contract.spaces import nested
-from rlrun.runs.tables import Array, column, read_parts
+from rlrun.runs.tables import Array, column, lists, read_parts
 
 
 def to_columns(rows: Mapping[str, Array], spaces: Spaces) -> dict[str, Array | pa.Array]:
@@ -18,7 +19,9 @@ def to_columns(rows: Mapping[str, Array], spaces: Spaces) -> dict[str, Array | p
     columns["obs"] = _observations(rows["obs"], spaces.obs)
     columns["final_obs"] = _observations(rows["final_obs"], spaces.obs, rows["terminated"] | rows["truncated"])
     columns["action"] = _flat(rows["action"], spaces.action)
-    if not spaces.masked:
+    if spaces.listed:
+        columns["legal"] = lists(ids_of(rows["legal"]), rows["legal"][:, 0])
+    elif not spaces.masked:
         del columns["legal"]
     return columns
 
@@ -43,7 +46,10 @@ def read_transitions(root: Path, spaces: Spaces) -> Iterator[dict[str, Array]]:
         columns = {name: table[name].combine_chunks() for name in table.column_names if name != "run_id"}
         observed = {name: _flat_rows(columns.pop(name).drop_null(), spaces.obs) for name in ("obs", "final_obs")}
         rows = {name: _numbers(values) for name, values in columns.items()}
-        rows["legal"] = rows.get("legal", np.zeros(0, bool)).reshape(len(table), spaces.mask_width)
+        if spaces.listed:
+            rows["legal"] = as_lists(rows["legal"], _numbers(columns["legal"].value_lengths()), spaces.choices)
+        else:
+            rows["legal"] = rows.get("legal", np.zeros(0, bool)).reshape(len(table), spaces.mask_width)
         actions = spaces.action.to_batch(rows["action"].reshape(len(table), *spaces.action.shape))
         yield rows | observed | {"action": actions.reshape(len(table), spaces.action.size)}
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from rlrun.contract import Batch, Encoder, Space, Spaces
 from rlrun.contract.images import Image
+from rlrun.contract.reading import Reading
 from rlrun.contract.spaces import Field, Keys
 from rlrun.jit import Array, Saved, compiled, copy, f32, fill, kernel, zeros
 from rlrun.jit.maths import clip
@@ -47,6 +48,8 @@ def encoder_for(spaces: Spaces, normalize: bool, scale: float | None, images: Co
             return Scaled(space.size, np.float32(scale or (1 / reach if 0 < reach < LARGEST_BOUND else 1)))
         return Standardized(space.size) if normalize and space.kind == "continuous" else Plain(space.size)
 
+    if spaces.reading:
+        return Selected(spaces.reading)
     if isinstance(spaces.obs, Space):
         return single(spaces.obs.fields[0])
     return Joined({field: single(field) for field in sorted(spaces.obs.fields, key=lambda f: f.keys not in images)})
@@ -97,6 +100,32 @@ class OneHot(Fixed):
         fill(inputs, 0)
         for i in range(len(obs)):
             inputs[self.offsets[i] + np.int64(obs[i])] = 1
+
+
+@compiled
+class Selected(Fixed):
+    """Each symbol as its row in an embedding, counted from 1, and then the numbers."""
+
+    width: int
+    slots: Array
+    rows: Array  # By a symbol's value. Both ends stand for all that lies outside.
+    lowest: int
+    numbers: Array
+    factors: Array
+
+    def __init__(self, reading: Reading) -> None:
+        self.slots, self.numbers = np.array(reading.slots, np.uint32), np.array(reading.numbers, np.uint32)
+        self.width, self.factors = len(self.slots) + len(self.numbers), 1 / np.array(reading.scales, np.float32)
+        self.lowest = min(reading.symbols) - 1
+        self.rows = zeros(max(reading.symbols) - self.lowest + 2)
+        self.rows[np.array(reading.symbols) - self.lowest] = 1 + np.arange(len(reading.symbols))
+
+    def encode(self, obs: Array, inputs: Array) -> None:
+        lowest, numbers = self.lowest, inputs[len(self.slots) :]
+        for i in range(len(self.slots)):
+            inputs[i] = self.rows[np.uint64(min(max(obs[self.slots[i]] - lowest, 0), len(self.rows) - 1))]
+        for i in range(len(self.numbers)):
+            numbers[i] = f32(obs[self.numbers[i]]) * self.factors[i]
 
 
 @compiled

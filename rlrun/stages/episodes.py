@@ -1,5 +1,7 @@
 """Keeps a row for each finished episode."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from rlrun.contract import Batch
@@ -10,6 +12,10 @@ BUFFER_ROWS = 2**15
 
 @compiled
 class EpisodeLog:
+    columns: ClassVar[tuple[str, ...]] = (
+        "step", "env", "episode", "episode_seed", "episode_return", "episode_length", "terminated",
+    )  # fmt: skip
+
     batch: Batch
     # Each environment's open episode. The batch has moved on to the next by the time that one is seen to end.
     open_episode: Saved[Array]
@@ -46,6 +52,7 @@ class EpisodeLog:
             if batch.t[env] == 0:
                 self.open_episode[env], self.open_seed[env] = batch.episode[env], batch.episode_seed[env]
                 self.open_return[env], self.open_length[env] = 0, 0
+                self._open(env)
 
     @kernel
     def after_step(self) -> bool:
@@ -53,7 +60,7 @@ class EpisodeLog:
         for env in range(batch.size):
             if batch.completes[env]:
                 step += 1
-                self.open_return[env] += batch.reward[env]
+                self.open_return[env] += self._reward(env)
                 self.open_length[env] += 1
                 if batch.ends(env):
                     row = self.count
@@ -61,10 +68,19 @@ class EpisodeLog:
                     self.terminated[row] = batch.terminated[env]
                     self.episode[row], self.episode_seed[row] = self.open_episode[env], self.open_seed[env]
                     self.episode_return[row], self.episode_length[row] = self.open_return[env], self.open_length[env]
+                    self._close(env, row)
                     self.count += 1
         return self.count >= self.limit
 
+    def _open(self, env: int) -> None:
+        pass
+
+    def _reward(self, env: int) -> float:
+        return self.batch.reward[env]
+
+    def _close(self, env: int, row: int) -> None:
+        pass
+
     def drain(self) -> dict[str, Array]:
         count, self.count = self.count, 0
-        names = "step", "env", "episode", "episode_seed", "episode_return", "episode_length", "terminated"
-        return {name: getattr(self, name)[:count].copy() for name in names}
+        return {name: getattr(self, name)[:count].copy() for name in self.columns}

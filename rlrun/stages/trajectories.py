@@ -3,6 +3,7 @@
 import numpy as np
 
 from rlrun.contract import Batch, Spaces
+from rlrun.contract.legal import in_use
 from rlrun.jit import Array, Saved, compiled, copy, kernel, zeros
 
 BUFFER_BYTES = 2**23
@@ -10,7 +11,8 @@ BUFFER_BYTES = 2**23
 
 def row_bytes(spaces: Spaces) -> int:
     """Of a transition, uncompressed."""
-    return spaces.obs.nbytes + spaces.mask_width + 8 * spaces.action.size + 42
+    legal = spaces.mask_width // 8 if spaces.listed else spaces.mask_width
+    return spaces.obs.nbytes + legal + 8 * spaces.action.size + 42
 
 
 @compiled
@@ -32,17 +34,19 @@ class TrajectoryLog:
     reward: Array
     terminated: Array
     truncated: Array
+    notes: Array
     endings: int
     final_obs: Array  # One row for each ending.
 
     def __init__(self, batch: Batch, every: int) -> None:
         self.batch, self.every, self.recording = batch, every, zeros(batch.size, bool)
         self.count = self.endings = self.steps_before = 0
-        self.limit = 1 + BUFFER_BYTES // row_bytes(batch.spaces)
+        self.limit = 1 + BUFFER_BYTES // (row_bytes(batch.spaces) + batch.legal[0].nbytes * batch.spaces.listed)
         rows = self.limit + batch.size
         self.step, self.env, self.episode, self.t = (zeros(rows, np.int64) for _ in range(4))
-        self.obs, self.final_obs, self.legal, self.action = (
-            zeros((rows, column.shape[1]), column.dtype) for column in (batch.obs, batch.obs, batch.legal, batch.action)
+        self.obs, self.final_obs, self.legal, self.action, self.notes = (
+            zeros((rows, column.shape[1]), column.dtype)
+            for column in (batch.obs, batch.obs, batch.legal, batch.action, batch.notes)
         )
         self.reward, self.terminated, self.truncated = zeros(rows, np.float64), zeros(rows, bool), zeros(rows, bool)
 
@@ -55,7 +59,7 @@ class TrajectoryLog:
             if batch.asks[env] and self.recording[env]:
                 self.env[row], self.episode[row], self.t[row] = batch.first_env + env, batch.episode[env], batch.t[env]
                 copy(self.obs[row], batch.obs[env])
-                copy(self.legal[row], batch.legal[env])
+                copy(self.legal[row], in_use(batch.legal[env]))
                 copy(self.action[row], batch.action[env])
                 row += 1
 
@@ -71,6 +75,7 @@ class TrajectoryLog:
                     self._move(row, row + lost)
                 self.step[row], self.reward[row] = step, batch.reward[env]
                 self.terminated[row], self.truncated[row] = batch.terminated[env], batch.truncated[env]
+                copy(self.notes[row], batch.notes[env])
                 if batch.ends(env):
                     copy(self.final_obs[self.endings], batch.final_obs[env])
                     self.endings += 1
@@ -90,5 +95,7 @@ class TrajectoryLog:
         columns = {name: getattr(self, name)[: self.count] for name in names}
         columns["action"] = self.batch.spaces.action.from_batch(columns["action"])
         columns["final_obs"] = self.final_obs[: self.endings]
+        records = np.ndarray(len(self.notes), self.batch.records.dtype, self.notes)[: self.count]
+        columns |= {name: records[name] for name in records.dtype.names or ()}
         self.count = self.endings = 0
         return columns

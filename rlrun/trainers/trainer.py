@@ -7,6 +7,7 @@ from typing import ClassVar
 from rlrun.algos.agent import Agent, Weights
 from rlrun.contract import Batch
 from rlrun.envs.pool import Pool
+from rlrun.games.table import Table
 from rlrun.jit import compiled, kernel
 from rlrun.jit.governor import Governor
 from rlrun.jit.team import Team
@@ -28,6 +29,7 @@ class Lane:
     rewards: RewardScale | None
     learner: Agent
     stages: Stages
+    table: Table | None
 
 
 class Trainer(ABC):

@@ -1,59 +1,37 @@
 """Builds the parts that a config describes, after checking that they fit each other and the machine."""
 
-import functools
 import math
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from rlrun import machine
-from rlrun.algos.agent import Agent, LearnerSettings, Need, Supplies, Weights
+from rlrun.algos.agent import LearnerSettings, Need
 from rlrun.config.schema import GROUPS, Config, settings_class
 from rlrun.contract import Batch, Spaces
 from rlrun.envs.pool import OpenedTask
 from rlrun.errors import BadInput
-from rlrun.jit import Array, derive_seed, load_state, saved_state
+from rlrun.games.log import GameLog
+from rlrun.games.side import seats_batch
+from rlrun.jit import Array, derive_seed, saved_state
 from rlrun.jit.team import Team
 from rlrun.stages import Stage, Stages
-from rlrun.stages.encoders import ObservationStatistics, encoder_for, images_of
+from rlrun.stages.encoders import ObservationStatistics
 from rlrun.stages.episodes import EpisodeLog
 from rlrun.stages.reward_scale import RewardScale
 from rlrun.stages.trajectories import TrajectoryLog, row_bytes
 from rlrun.trainers.trainer import Lane
+from rlrun.training.actors import supplies_for
 from rlrun.training.listeners import listeners_of
+from rlrun.training.opponents import Company, find_judge
 from rlrun.training.other_runs import OtherRun
 
 AUTO_TRAJECTORY_BYTES = 2**30
 PROCESS_BYTES = 2**28
 
 
-def supplies_for(config: Config, batch: Batch, origin: Path) -> Supplies:
-    images = images_of(batch.spaces) if config.net.convolves else {}
-    if config.net.convolves and not images:
-        raise BadInput(
-            f"net={config.names['net']} needs a picture of 2 or 3 axes, and task={config.run.task} shows none. "
-            "Use net=mlp."
-        )
-    encoder = encoder_for(batch.spaces, config.normalize.obs, config.pipeline.scale, images)
-    run = config.net, config.replay, config.run.seed, config.horizon, origin
-    return Supplies(batch, encoder, np.ones(1), *run, images=tuple(images.values()), basis=config.basis)
-
-
 def first_training_seed(config: Config) -> int:
     return derive_seed(config.run.seed, "training episodes")
-
-
-def greedy_actor(config: Config, batch: Batch, origin: Path, policy: Weights) -> Agent:
-    """The actor for what `Assembly.policy` gave."""
-    supplies = supplies_for(config, batch, origin)
-    load_state({"encoder": supplies.encoder}, policy)
-    return config.algo.actor(supplies, policy)
-
-
-def actor_of(run: OtherRun, batch: Batch) -> Agent:
-    return greedy_actor(run.config, batch, run.origin, run.weights)
 
 
 def open_for_evaluation(config: Config, origin: Path) -> OpenedTask:
@@ -75,7 +53,11 @@ class Plan:
         if config.eval.env and (changes := self.eval_task.spaces.changes_from(task.spaces, loosely=True)):
             raise BadInput(f"task={config.run.task} has other spaces with eval.env={config.eval.env}: {changes}.")
         others = {key: OtherRun.find(path, key, origin, task.spaces) for key, path in config.algo.runs().items()}
-        self.input_hashes = config.input_hashes(origin) | {key: run.digest for key, run in others.items()}
+        self.judge = find_judge(config, self.eval_task, origin)
+        self.company = Company(config, task, origin) if task.spaces.seats > 1 else None
+        named = {**others, "eval.opponent": self.judge, "opponent": self.company and self.company.rival}
+        self.input_hashes = config.input_hashes(origin)
+        self.input_hashes |= {key: each.digest for key, each in named.items() if each and each.digest}
         _check_actions(config, task.spaces)
         width = config.env.num_envs
         if (lanes := config.trainer.lanes()) > width:
@@ -86,21 +68,22 @@ class Plan:
             Need("env.num_envs", Batch.bytes_needed(task.spaces, width) + 2 * width * row_bytes(task.spaces), 0.3)
         ]
         _check_memory(self.needs)
+        batch = self.batch(0, lanes)
         self.supplies = replace(
-            supplies_for(config, self.batch(0, config.trainer.lanes()), origin),
+            supplies_for(config, seats_batch(batch) if self.company else batch, origin),
             knowledge=task.knowledge,
-            others={key: functools.partial(actor_of, run) for key, run in others.items()},
+            others={key: run.actor for key, run in others.items()},
         )
         config.algo.check(self.supplies)
         self.value_error = config.algo.value_error(self.supplies)
         self.listeners = listeners_of(config, origin, bool(self.value_error))
-        self.needs += config.algo.needs(self.supplies, config.run.steps) * config.trainer.lanes()
+        self.needs += config.algo.needs(self.supplies, config.run.steps) * lanes
+        self.needs += self.company.needs(self.supplies) if self.company else []
         _check_memory(self.needs)
 
     def batch(self, lane: int, lanes: int) -> Batch:
-        return self.task.batch(
-            self.config.env.num_envs, first_seed=first_training_seed(self.config), lane=lane, lanes=lanes
-        )
+        share = {"lane": lane, "lanes": lanes, "recorded_every": self.episode_spacing}
+        return self.task.batch(self.config.env.num_envs, first_seed=first_training_seed(self.config), **share)
 
     @property
     def last_step(self) -> int:
@@ -151,27 +134,35 @@ class Assembly:
         plan, config = self.plan, self.plan.config
         batch = plan.batch(index, config.trainer.lanes())
         seed = derive_seed(config.run.seed, f"lane {index}") if index else config.run.seed
-        learner = config.algo.learner(replace(plan.supplies, batch=batch, seed=seed, team=self.team))
         try:
             pool = plan.task.make_pool(batch)
         except Exception as error:
             raise BadInput(f"env.num_envs={config.env.num_envs} environments could not be made: {error}") from error
-        episodes, trajectories, rewards = EpisodeLog(batch), TrajectoryLog(batch, plan.episode_spacing), None
+        try:
+            table = plan.company.table(pool, self.encoder) if plan.company else None
+            own = table.batch if table else batch
+            learner = config.algo.learner(replace(plan.supplies, batch=own, seed=seed, team=self.team))
+        except BaseException:
+            pool.close()
+            raise
+        episodes = GameLog(table.seating) if table else EpisodeLog(batch)
+        trajectories, rewards = TrajectoryLog(batch, plan.episode_spacing), None
         stages: list[Stage] = [episodes]
         stages += [trajectories] if plan.episode_spacing else []
         if index == 0 and self.encoder.drifts:
-            stages.append(ObservationStatistics(batch, self.encoder))
+            stages.append(ObservationStatistics(own, self.encoder))
         if index == 0 and config.normalize.reward and isinstance(config.algo, LearnerSettings):
-            rewards = RewardScale(batch, config.algo.gamma, plan.supplies.reward_scale)
+            rewards = RewardScale(own, config.algo.gamma, plan.supplies.reward_scale)
             stages.append(rewards)
-        return Lane(batch, pool, episodes, trajectories, rewards, learner, Stages(tuple(stages)))
+        return Lane(batch, pool, episodes, trajectories, rewards, learner, Stages(tuple(stages)), table)
 
     @property
     def stateful(self) -> dict[str, object]:
         """By the names that they have in a checkpoint."""
         names = "batch", "pool", "episodes", "trajectories", "rewards", "learner"
         own = {in_lane(name, lane): getattr(lane, name) for lane in self.lanes for name in names}
-        return {"encoder": self.encoder} | own
+        table = self.lanes[0].table
+        return {"encoder": self.encoder} | own | ({"seating": table.seating, "rivals": table.others} if table else {})
 
     def policy(self) -> dict[str, Array]:
         rewards = self.lanes[0].rewards

@@ -2,73 +2,88 @@
 
 import contextlib
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from rlrun.algos.agent import Weights
+from rlrun.algos.agent import Agent, Weights
 from rlrun.config.schema import Config
 from rlrun.contract import Batch
 from rlrun.contract.batch import UNLIMITED
-from rlrun.envs.pool import OpenedTask, global_streams_kept
+from rlrun.envs.pool import OpenedTask, Pool, global_streams_kept
 from rlrun.errors import RunFailed
+from rlrun.games.log import GameLog
 from rlrun.jit import Array, derive_seed
 from rlrun.stages import Stages
 from rlrun.stages.episodes import EpisodeLog
 from rlrun.trainers.loop import Alarm, run_slice
-from rlrun.training.assembly import greedy_actor
+from rlrun.training.actors import greedy_actor
 from rlrun.training.faults import FaultLedger
+from rlrun.training.opponents import Rival
 
 log = logging.getLogger(__name__)
 
 LEAST_FALLBACK_CAP = 10_000
-COLUMNS = "episode", "episode_seed", "episode_return", "episode_length", "terminated"
+TRAINING_ONLY = "step", "env", "opponent_step"
 
 
-def evaluation_batch(
-    config: Config, task: OpenedTask, width: int, episodes: int, seed: int, longest_episode: int, final: bool
-) -> Batch:
-    """The final evaluation has episodes of its own, since `best` and `stop.score` select on the periodic ones.
-
-    With no time limit, the cap leaves room for twice the longest episode that ended in training.
-    """
-    fallback = max(LEAST_FALLBACK_CAP, 2 * longest_episode) * task.pipeline.skip
-    first_seed = derive_seed(seed, "final episodes" if final else "periodic episodes")
-    cap = config.eval.max_steps or task.max_steps or fallback
-    return task.batch(width, max_steps=cap, first_seed=first_seed, episode_limit=episodes)
+def kept_columns(episodes: Mapping[str, Array]) -> dict[str, Array]:
+    return {name: values for name, values in episodes.items() if name not in TRAINING_ONLY}
 
 
-def evaluate(
-    config: Config,
-    task: OpenedTask,
-    origin: Path,
-    policy: Weights,
-    *,
-    episodes: int,
-    seed: int,
-    longest_episode: int,
-    faults: FaultLedger,
-    final: bool = True,
-    between_slices: Callable[[], None] = lambda: None,
-) -> dict[str, Array]:
-    """Play the first `episodes` episodes to their ends. Taking the first that *finish* would favour short ones."""
-    batch = evaluation_batch(config, task, min(episodes, task.eval_width), episodes, seed, longest_episode, final)
-    actor, episode_log, finished = greedy_actor(config, batch, origin, policy), EpisodeLog(batch), []
-    stages, cap = Stages((episode_log,)), config.eval.max_steps or task.max_steps
-    with global_streams_kept(), contextlib.closing(task.make_pool(batch)) as pool, Alarm() as alarm:
-        pool.start()
-        while batch.asking:
-            faults.settle(pool, evaluating=True)
-            try:
-                run_slice(pool, stages, actor, UNLIMITED, alarm.rewound())
-            except RunFailed as error:
-                raise RunFailed(f"{error} of an evaluation") from None
-            finished.append(episode_log.drain())
-            between_slices()
-    rows = {name: np.concatenate([chunk[name] for chunk in finished]) for name in COLUMNS}
-    cut = np.count_nonzero((rows["episode_length"] == batch.max_steps) & ~rows["terminated"])
-    if cut and final and not cap:
-        log.warning(f"{cut:,} evaluation episodes were cut off at {batch.max_steps:,} steps. eval.max_steps sets that.")
-    order = np.argsort(rows["episode"])
-    return {name: values[order] for name, values in rows.items()}
+@dataclass(frozen=True)
+class Trial:
+    """A policy, and what it is tried on."""
+
+    config: Config
+    task: OpenedTask
+    origin: Path
+    policy: Weights
+    judge: Rival | None
+    seed: int
+    longest_episode: int  # Of those that ended in training.
+
+    def batch(self, width: int, episodes: int, final: bool) -> Batch:
+        """The final evaluation has episodes of its own, since `best` and `stop.score` select on the periodic ones.
+
+        With no time limit, the cap leaves room for twice the longest episode.
+        """
+        fallback = max(LEAST_FALLBACK_CAP, 2 * self.longest_episode) * self.task.pipeline.skip
+        first_seed = derive_seed(self.seed, "final episodes" if final else "periodic episodes")
+        cap = self.config.eval.max_steps or self.task.max_steps or fallback
+        return self.task.batch(width, max_steps=cap, first_seed=first_seed, episode_limit=episodes)
+
+    def players(self, pool: Pool) -> tuple[Agent, EpisodeLog]:
+        if not self.judge:
+            return greedy_actor(self.config, pool.batch, self.origin, self.policy), EpisodeLog(pool.batch)
+        moves = self.task.opening if self.config.eval.opening is None else self.config.eval.opening
+        table = self.judge.table(pool, (moves, moves))
+        return table.match(greedy_actor(self.config, table.batch, self.origin, self.policy)), GameLog(table.seating)
+
+    def play(
+        self, episodes: int, faults: FaultLedger, final: bool = True, between_slices: Callable[[], None] = lambda: None
+    ) -> dict[str, Array]:
+        """Play the first `episodes` episodes to their ends. Taking the first that *finish* would favour short ones."""
+        batch, finished = self.batch(min(episodes, self.task.eval_width), episodes, final), []
+        with global_streams_kept(), contextlib.closing(self.task.make_pool(batch)) as pool, Alarm() as alarm:
+            agent, episode_log = self.players(pool)
+            stages = Stages((episode_log,))
+            pool.start()
+            while batch.asking:
+                faults.settle(pool, evaluating=True)
+                try:
+                    run_slice(pool, stages, agent, UNLIMITED, alarm.rewound())
+                except RunFailed as error:
+                    raise RunFailed(f"{error} of an evaluation") from None
+                finished.append(kept_columns(episode_log.drain()))
+                between_slices()
+        rows = {name: np.concatenate([chunk[name] for chunk in finished]) for name in finished[0]}
+        cut = np.count_nonzero((rows["episode_length"] == batch.max_steps) & ~rows["terminated"])
+        if cut and final and not (self.config.eval.max_steps or self.task.max_steps):
+            log.warning(
+                f"{cut:,} evaluation episodes were cut off at {batch.max_steps:,} steps. eval.max_steps sets that."
+            )
+        order = np.argsort(rows["episode"])
+        return {name: values[order] for name, values in rows.items()}

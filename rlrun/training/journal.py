@@ -89,7 +89,7 @@ class Journal:
                 {name: values[:0] for name, values in _as_columns(self._metrics_row()).items()}
             )
             self.tables["episodes"].write(episodes)
-            self.tables["evals"].write(self._eval_rows({name: episodes[name] for name in evaluation.COLUMNS}, False))
+            self.tables["evals"].write(self._eval_rows(evaluation.kept_columns(episodes), False))
             self._write_trajectories()
 
     def update_manifest(self, **changes: Any) -> None:

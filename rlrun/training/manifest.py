@@ -63,6 +63,8 @@ def new_manifest(plan: Plan, command: list[str]) -> dict[str, Any]:
             "convolution": config.net.convolves,
             "memory": config.net.remembers,
             "pipeline": config.pipeline.is_on,
+            "game": plan.company is not None,
+            "self_play": plan.company is not None and plan.company.rival is None,
             "bfloat16": config.net.precision == "bfloat16",
         },
         **machine(),
@@ -74,10 +76,10 @@ def origin_of(manifest: dict[str, Any]) -> Path:
     return Path(manifest["origin"])
 
 
-def changed_inputs(manifest: dict[str, Any], hashes: dict[str, str | None]) -> str:
+def changed_inputs(manifest: dict[str, Any], hashes: dict[str, str | None], only_these: bool = False) -> str:
     """The settings whose files are not as they were, if any."""
     then = {"task": manifest["task_source_hash"], **manifest["input_hashes"]}
-    return " and ".join(key for key in then | hashes if then.get(key) != hashes.get(key))
+    return " and ".join(key for key in (hashes if only_these else then | hashes) if then.get(key) != hashes.get(key))
 
 
 def check_spaces(manifest: dict[str, Any], task: str, spaces: Spaces, loosely: bool = False) -> None:

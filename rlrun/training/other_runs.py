@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from rlrun.algos.agent import Weights
+from rlrun.algos.agent import Agent, Weights
 from rlrun.config.schema import Config
-from rlrun.contract import Spaces
+from rlrun.contract import Batch, Spaces
 from rlrun.errors import BadInput
 from rlrun.paths import user_path
 from rlrun.runs import checkpoints, directory
+from rlrun.training.actors import greedy_actor
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,8 @@ class OtherRun:
             raise BadInput(f"{key}={reference} was trained on other spaces: {changes}.")
         return cls(config, manifest, weights)
 
-    @property
-    def origin(self) -> Path:
-        return Path(self.manifest["origin"])
+    def actor(self, batch: Batch) -> Agent:
+        return greedy_actor(self.config, batch, Path(self.manifest["origin"]), self.weights)
 
     @property
     def digest(self) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,11 @@ from numpy.typing import ArrayLike
 from rlrun.algos.agent import Weights
 from rlrun.config.schema import Config
 from rlrun.contract import Batch, Spaces
+from rlrun.contract.legal import as_lists
 from rlrun.contract.memory import Memory
 from rlrun.contract.spaces import Field
 from rlrun.jit import Array
-from rlrun.training.assembly import greedy_actor
+from rlrun.training.actors import greedy_actor
 
 MOST_ROWS, MOST_VALUES = 256, 2**19
 """That go through the network at once."""
@@ -36,13 +38,22 @@ def _picked(obs: Any, field: Field) -> Any:
     return obs
 
 
+def _holds_ids(legal: Any) -> bool:
+    """As the column `legal` does in the trajectories of a task that lists them."""
+    return getattr(legal, "dtype", None) == np.dtype(object) and all(np.asarray(row).dtype != bool for row in legal)
+
+
+def _from_ids(rows: Any, actions: int) -> Array:
+    return np.array([np.isin(np.arange(actions), ids) for ids in rows], bool).reshape(len(rows), actions)
+
+
 class Policy:
     """Takes raw observations, as the task and its pipeline give them, in a batch of any size."""
 
     def __init__(self, config: Config, spaces: Spaces, origin: Path, weights: Weights) -> None:
         self.spaces, self._algorithm = spaces, config.names["algo"]
         # A mask is honoured even if the task had none.
-        masked = Spaces(spaces.obs, spaces.action, len(spaces.action.counts) > 0, spaces.frames)
+        masked = replace(spaces, masked=len(spaces.action.counts) > 0)
         self._batch = Batch(masked, max(1, min(MOST_ROWS, MOST_VALUES // spaces.obs.size)))
         self._actor = greedy_actor(config, self._batch, origin, weights)
         self._memory = self._actor.remembers() or Memory(self._batch)
@@ -78,13 +89,19 @@ class Policy:
         return values / self._reward_scale
 
     def _run(self, obs: Any, memory: Any, legal: Any, compute: Callable[[], Array]) -> tuple[Array, Array]:
+        if self.spaces.seats > 1 and isinstance(obs, Mapping):  # As PettingZoo gives it.
+            legal = obs.get("action_mask") if legal is None else legal
+            obs = obs if self.spaces.obs.fields[0].keys else obs.get("observation")
         batch, rows = self._batch, self._checked_obs(obs)
         mask, memory = self._checked_mask(legal, len(rows)), self._checked_memory(memory, len(rows))
         results = []
         for first in range(0, len(rows) or 1, batch.size):
             chunk = slice(first, first + batch.size)
             count = len(rows[chunk])
-            batch.obs[:count], batch.legal[:count], self._memory.after[:count] = rows[chunk], mask[chunk], memory[chunk]
+            batch.obs[:count], self._memory.after[:count], allowed = rows[chunk], memory[chunk], mask[chunk]
+            if self.spaces.listed:
+                allowed = as_lists(np.nonzero(allowed)[1], allowed.sum(1), self.spaces.choices)
+            batch.legal[:count] = allowed
             batch.asks[:count], batch.asks[count:] = True, False
             batch.episode_seed[:count] = np.arange(batch.steps, batch.steps + count)  # For policies that draw.
             batch.steps += count
@@ -114,6 +131,10 @@ class Policy:
             raise ValueError(f"{name} must be whole numbers from {space.low} to {space.high}")
         if space.dtype.kind != "f" and rows.dtype != space.dtype and (rows.astype(space.dtype) != rows).any():
             raise ValueError(f"{name} must hold values of {space.dtype}, as the task gives them, unscaled")
+        if reading := self.spaces.reading:
+            named = rows.reshape(-1, space.size)[:, reading.slots]
+            for symbol in np.setdiff1d(named[named > 0], reading.symbols)[:1]:
+                raise ValueError(f"{name} holds the id {symbol}, which the policy was not trained with")
         return rows.reshape(-1, space.size)
 
     def _checked_memory(self, memory: Any, rows: int) -> Array:
@@ -124,10 +145,10 @@ class Policy:
         return checked
 
     def _checked_mask(self, legal: ArrayLike | None, rows: int) -> Array:
-        shape, counts = (rows, self._batch.legal.shape[1]), self.spaces.action.counts
+        shape, counts = (rows, self.spaces.choices), self.spaces.action.counts
         if legal is None:
             return np.broadcast_to(True, shape)
-        mask = _stacked(legal).astype(bool)
+        mask = _from_ids(legal, shape[1]) if self.spaces.listed and _holds_ids(legal) else _stacked(legal).astype(bool)
         if mask.shape != shape:
             raise ValueError(f"legal must have shape {list(shape)}, not {list(mask.shape)}")
         if len(counts) and not np.logical_or.reduceat(mask, np.cumsum(counts) - counts, axis=1).all():

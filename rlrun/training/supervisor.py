@@ -12,7 +12,7 @@ from rlrun.runs import checkpoints
 from rlrun.stages.episodes import BUFFER_ROWS
 from rlrun.trainers.loop import Alarm
 from rlrun.training.assembly import Plan, in_lane
-from rlrun.training.evaluation import evaluate
+from rlrun.training.evaluation import Trial
 from rlrun.training.faults import FaultLedger, Record, TooManyFaults
 from rlrun.training.journal import Journal
 from rlrun.training.listeners import Listener, Start
@@ -173,11 +173,9 @@ class Supervisor:
     def _play(self, policy: Weights, final: bool) -> dict[str, Array]:
         config = self.config
         count = config.eval.episodes if final else min(config.eval.episodes, config.eval.periodic_episodes)
-        return evaluate(
-            config, self.plan.eval_task, self.plan.origin, policy,
-            episodes=count, seed=config.run.seed, final=final, between_slices=self._between_slices,
-            longest_episode=self.progress.longest_episode, faults=self.faults,
-        )  # fmt: skip
+        plan, longest = self.plan, self.progress.longest_episode
+        trial = Trial(config, plan.eval_task, plan.origin, policy, plan.judge, config.run.seed, longest)
+        return trial.play(count, self.faults, final, self._between_slices)
 
     def _checkpoint(self) -> None:
         if self.closed:  # The last one stands.

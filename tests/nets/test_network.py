@@ -4,7 +4,7 @@ import pytest
 from rlrun.jit.product import padded_rows
 from rlrun.jit.team import Team
 from rlrun.nets import mlp
-from rlrun.nets.network import Network
+from rlrun.nets.network import Feed, Network
 from rlrun.nets.parameters import Parameters
 from rlrun.nets.shape import Shape
 from tests.nets import naive
@@ -16,7 +16,7 @@ ROWS = 11
 def worked_network(settings, inputs, outputs, value_outputs, team=None, rows=ROWS):
     """A network after one pass each way, and the gradient that it was given."""
     random, shape = np.random.default_rng(0), Shape(settings, inputs, outputs, value_outputs)
-    network = Network(shape, Parameters(shape.blocks, team), padded_rows(rows, inputs))
+    network = Network(shape, Parameters(shape.blocks, team), Feed(padded_rows(rows, inputs)))
     network.parameters.initialize(0)
     for view in network.parameters.named.values():
         view += random.normal(0, 0.05, view.shape).astype(np.float32)

@@ -8,7 +8,7 @@ from rlrun.contract.memory import History
 from rlrun.jit.product import padded_rows
 from rlrun.jit.team import Team
 from rlrun.nets import mlp, vision
-from rlrun.nets.network import Network
+from rlrun.nets.network import Feed, Network
 from rlrun.nets.parameters import Parameters
 from rlrun.nets.shape import Shape
 from tests.nets import naive
@@ -24,7 +24,7 @@ def worked(settings, images=(), vector=0, rows=5, length=1, team=None, value_out
     random, inputs = np.random.default_rng(0), sum(image.size for image in images) + vector
     shape = Shape(settings, inputs, OUTPUTS, value_outputs, images=images, passes_back=True, memory_column=3)
     history = History(rows, 3 + shape.memory_width, length)
-    network = Network(shape, Parameters(shape.blocks, team), padded_rows(rows, inputs), history)
+    network = Network(shape, Parameters(shape.blocks, team), Feed(padded_rows(rows, inputs), None, history))
     network.parameters.initialize(0)
     for _ in range(2):  # Nothing of one pass may leak into the next.
         network.inputs[:, :inputs], upstream = random.normal(size=(rows, inputs)), random.normal(size=(rows, OUTPUTS))

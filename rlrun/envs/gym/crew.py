@@ -65,7 +65,7 @@ class Crew:
             except WorkerLost as loss:
                 faults += self._recover(index, loss, method, share, more)
         rows = slice(None) if len(orders) == len(self.own.obs) else list(orders)
-        for name in "obs", "legal", "checksum", *results:
+        for name in "obs", "legal", "actor", "checksum", *results:
             getattr(self.own, name)[rows] = getattr(self.shared, name)[rows]
         return sorted(faults, key=lambda fault: fault.row)
 

@@ -116,7 +116,7 @@ class GymPool(Pool):
 
     def repeats_itself(self) -> bool:
         """A new environment also shows up any state that leaks from one episode into the next."""
-        batch = Batch(self.batch.spaces, 1, max_steps=self.batch.task_steps, skip=self.batch.skip)
+        batch = type(self.batch)(self.batch.spaces, 1, max_steps=self.batch.task_steps, skip=self.batch.skip)
         with (
             contextlib.suppress(RunFailed),
             global_streams_kept(),

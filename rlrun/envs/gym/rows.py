@@ -10,7 +10,7 @@ from rlrun.contract import Batch
 from rlrun.jit import Array
 from rlrun.jit.memory import CACHE_LINE
 
-OUTCOMES = "reward", "terminated", "truncated", "life_lost"
+OUTCOMES = "reward", "terminated", "truncated", "life_lost", "other_reward"
 Layout = dict[str, tuple[tuple[int, ...], str]]
 IDLE = -1
 
@@ -24,12 +24,16 @@ class Rows:
     terminated: Array
     truncated: Array
     life_lost: Array
+    actor: Array
+    other_reward: Array
     checksum: Array
     cursors: Array  # For each squad, on a cache line of its own: the row that is at work, and a count of calls.
 
     @classmethod
     def of(cls, batch: Batch, squads: int) -> Self:
-        own = {name: getattr(batch, name) for name in ("action", "obs", "legal", *OUTCOMES)}
+        own = {
+            name: getattr(batch, name, np.zeros(batch.size)) for name in ("action", "obs", "legal", "actor", *OUTCOMES)
+        }
         return cls(**own, checksum=np.zeros(batch.size, np.uint32), cursors=np.full((squads, CACHE_LINE // 8), IDLE))
 
     def layout(self) -> Layout:

@@ -114,10 +114,35 @@ class Slot:
     def _note(self, info: Any, checksum: int) -> None:
         checksum = crc32(self.obs_bytes, checksum)
         if self.read_mask:
-            mask = self.read_mask(self.env, info)
-            self.legal[:] = False if mask is None else mask
+            self._write_legal(self.read_mask(self.env, info))
             checksum = crc32(self.legal.data, checksum)
         self.checksum[self.row] = checksum
+
+    def _write_legal(self, mask: Any) -> None:
+        self.legal[:] = False if mask is None else mask
+
+
+class GameSlot(Slot):
+    """Of an environment that also has the attributes `actor` and `other_reward`."""
+
+    def __init__(self, recipe: Recipe, rows: Rows, row: int, task_steps: int) -> None:
+        super().__init__(recipe, rows, row, task_steps)
+        self.rows = rows
+
+    def _write_legal(self, mask: Any) -> None:
+        if self.recipe.raw.listed:
+            ids = np.flatnonzero(mask)
+            self.legal[0], self.legal[1 : 1 + len(ids)], self.legal[1 + len(ids) :] = len(ids), ids, 0
+        else:
+            super()._write_legal(mask)
+
+    def _close_step(self, terminated: Any, truncated: Any, info: Any) -> None:
+        self.rows.other_reward[self.row] = self.env.other_reward
+        super()._close_step(terminated, truncated, info)
+
+    def _note(self, info: Any, checksum: int) -> None:
+        self.rows.actor[self.row] = self.env.actor
+        super()._note(info, crc32(bytes([self.env.actor]), checksum))
 
 
 class PipedSlot(Slot):

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from rlrun.contract import Status
+from rlrun.contract.legal import as_masks
 from rlrun.envs.faults import Fault, Hung
 from rlrun.envs.gym.rows import IDLE, Rows
-from rlrun.envs.gym.slot import PipedSlot, Recipe, Slot
+from rlrun.envs.gym.slot import GameSlot, PipedSlot, Recipe, Slot
 from rlrun.envs.gym.watchdog import Watchdog
 from rlrun.envs.infos import Sums
 from rlrun.envs.pipeline import Pipeline
@@ -34,8 +35,11 @@ class Squad:
     def __init__(self, recipe: Recipe, rows: Rows, numbers: range, task_steps: int, index: int = 0) -> None:
         self.rows, self.spaces, self.cursor = rows, recipe.spaces, rows.cursors[index].data
         pipeline = Pipeline(recipe.pipeline, recipe.raw) if recipe.pipeline.is_on else None
+        plain = GameSlot if recipe.raw.seats > 1 else Slot
         self.slots = {
-            row: PipedSlot(recipe, rows, row, task_steps, pipeline) if pipeline else Slot(recipe, rows, row, task_steps)
+            row: PipedSlot(recipe, rows, row, task_steps, pipeline)
+            if pipeline
+            else plain(recipe, rows, row, task_steps)
             for row in numbers
         }
         self.own_actions, self.first = rows.action[numbers.start : numbers.stop], numbers.start
@@ -93,7 +97,8 @@ class Squad:
         try:
             slot.reset(trace.seed)
             for action, in_task_units in zip(actions, self._in_task_units(actions), strict=True):
-                if ended or (self.spaces.masked and not rows.legal[row, np.cumsum(counts) - counts + action].all()):
+                mask = as_masks(rows.legal[row : row + 1])[0]
+                if ended or (self.spaces.masked and not mask[np.cumsum(counts) - counts + action].all()):
                     raise Strayed
                 self.cursor[1] += 1
                 slot.step(in_task_units)
