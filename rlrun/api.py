@@ -177,10 +177,10 @@ class Run:
         from rlrun.envs.as_gymnasium import TaskEnv
 
         config = self._config_with(overrides)
-        task = self._checked(config, config.env.open(config.run.task, origin_of(self.manifest), config.pipeline))
-        if task.spaces.seats > 1:
+        open_task = functools.partial(config.env.open, config.run.task, origin_of(self.manifest), config.pipeline)
+        if self._checked(config, open_task()).spaces.seats > 1:
             raise BadInput(f"task={config.run.task} is a game of two seats, which Gymnasium has no interface for.")
-        return TaskEnv(task, task.max_steps)
+        return TaskEnv(open_task)
 
     def _config_with(self, overrides: Sequence[str]) -> Config:
         changes = parse(overrides)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from rlrun.contract import Batch, Encoder
-from rlrun.contract.legal import in_use
+from rlrun.contract.legal import copy_legal
 from rlrun.contract.memory import Memory
-from rlrun.jit import Array, compiled, copy, kernel, zeros
+from rlrun.jit import Array, compiled, kernel, zeros
 from rlrun.jit.product import padded_rows
 from rlrun.nets.network import Feed
 
@@ -33,7 +33,7 @@ class Lookout:
             if wanted[env]:
                 self.envs[rows] = env
                 self.encoder.encode(batch.obs[env], self.obs[rows])
-                copy(self.legal[rows], in_use(batch.legal[env]))
+                copy_legal(self.legal[rows], batch.legal[env])
                 self.memory.recall(env, rows)
                 rows += 1
         return rows

@@ -122,6 +122,8 @@ def settings_class(group: str, name: object) -> Any:
 
 def keys_for_pool(name: object, values: dict[str, Any]) -> dict[str, Any]:
     """Those of another pool's settings that this one has too."""
+    if values.get("wrappers") and "wrappers" not in fields_of(settings_class("env", name)):
+        raise BadInput(f"env={name} has no env.wrappers, which are part of the task. Evaluate it with env=gym.")
     return {key: value for key, value in values.items() if key in fields_of(settings_class("env", name))}
 
 

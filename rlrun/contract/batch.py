@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rlrun.contract.legal import allow_all, as_masks, in_use, is_list, is_sound
+from rlrun.contract.legal import allow_all, as_masks, copy_legal, is_list, is_sound
 from rlrun.contract.spaces import Field, Spaces
 from rlrun.jit import Array, Saved, Spaced, compiled, copy, inline, kernel, zeros
 from rlrun.jit.maths import clip
@@ -111,6 +111,7 @@ class Batch:
     task_steps: int  # The time limit in those.
     reward_limit: float
     episode_limit: int
+    recorded_every: int  # The episodes in the trajectories, for a pool whose notes are costly. 0 is none.
     first_env: int
     lane: int
     lanes: int
@@ -244,7 +245,7 @@ class Batch:
             if self.ends(row) & self.completes[row]:
                 copy(self.final_obs[row], self.obs[row])
                 if is_sound(self.legal[row]) and self._has_choice(row):
-                    copy(self.final_legal[row], in_use(self.legal[row]))
+                    copy_legal(self.final_legal[row], self.legal[row])
                 else:  # A value is still needed there if time ran out.
                     allow_all(self.final_legal[row])
                 self._begin(row)

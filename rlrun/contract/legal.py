@@ -6,7 +6,7 @@ ids in increasing order. The work on a list is in proportion to its count.
 
 import numpy as np
 
-from rlrun.jit import Array, copy, fill, inline
+from rlrun.jit import Array, fill, inline
 
 ID = np.uint16
 BITS = 16
@@ -34,8 +34,14 @@ def action_at(legal: Array, place: int) -> int:
 
 
 @inline
-def in_use(legal: Array) -> Array:
-    return legal[: 1 + np.int64(legal[0])] if is_list(legal) else legal
+def used(legal: Array) -> int:
+    return 1 + places(legal, 0) if is_list(legal) else len(legal)
+
+
+@inline
+def copy_legal(target: Array, legal: Array) -> None:
+    for i in range(used(legal)):
+        target[i] = legal[i]
 
 
 @inline
@@ -68,8 +74,8 @@ def stored_width(legal: Array) -> int:
 @inline
 def pack(stored: Array, legal: Array) -> None:
     """A store has room for a sixteenth of the ids. A longer list goes there as one bit for each action."""
-    if len(in_use(legal)) <= len(stored):
-        copy(stored, in_use(legal))
+    if used(legal) <= len(stored):
+        copy_legal(stored, legal)
         return
     fill(stored, 0)
     stored[0] = legal[0]
@@ -81,7 +87,7 @@ def pack(stored: Array, legal: Array) -> None:
 @inline
 def unpack(legal: Array, stored: Array) -> None:
     if not is_list(stored) or stored[0] < len(stored):
-        copy(legal, in_use(stored))
+        copy_legal(legal, stored)
         return
     legal[0], count = stored[0], 0
     for action in range(len(legal) - 1):

@@ -1,5 +1,8 @@
 """A task of any pool as a Gymnasium environment, or a vector of them, for other libraries to use."""
 
+import functools
+import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +16,32 @@ from rlrun.contract.spaces import structured
 from rlrun.envs import batched, pipeline
 from rlrun.envs.gym.spaces import to_gymnasium
 from rlrun.envs.pool import OpenedTask
-from rlrun.jit import Array
+from rlrun.jit import Array, load_state, saved_state
 from rlrun.registration import id_of
 
+Opener = Callable[[], OpenedTask]
 METADATA = {"render_modes": ["rgb_array"], "render_fps": 30}
 
 
 class Driver:
     """A pool whose episodes begin only when its caller says."""
 
-    def __init__(self, task: OpenedTask, size: int, max_steps: int) -> None:
-        self.batch = task.batch(size, max_steps=max_steps, episode_limit=0)
+    def __init__(self, open_task: Opener, size: int, max_steps: int | None) -> None:
+        """With no `max_steps`, the task has its own limit."""
+        task, self.arguments = open_task(), (open_task, size, max_steps)
+        self.batch = task.batch(size, max_steps=task.max_steps if max_steps is None else max_steps, episode_limit=0)
         self.pool, self.begun = task.make_pool(self.batch), False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy needs parts of its own, as kernels know them by their addresses."""
+        state = saved_state({"batch": self.batch, "pool": self.pool}), self.pool.snapshot()
+        return Driver, self.arguments, state if self.begun and self.batch.asks.any() else None
+
+    def __setstate__(self, state: tuple[dict[str, Array], dict[str, Array]]) -> None:
+        load_state({"batch": self.batch, "pool": self.pool}, state[0])
+        self.begun = self.pool.restore(state[1])
+        if not self.begun:
+            raise RuntimeError("This environment cannot be copied within an episode.")
 
     def begin(self, rows: Any, seeds: Any) -> None:
         self.batch.starts, self.begun = 0, True
@@ -57,23 +74,31 @@ class Driver:
         return {"action_mask": as_masks(self.batch.legal)[rows].astype(np.int8)} if self.batch.spaces.masked else {}
 
 
+def _warn_of_options(names: Any) -> None:
+    """Gymnasium's checker passes some, and expects them to be accepted."""
+    if names:
+        warnings.warn(f"rlrun's tasks take no options in reset, so these are ignored: {list(names)}", stacklevel=3)
+
+
 class TaskEnv(gymnasium.Env[Any, Any]):
     """`reset(seed=episode_seed)` begins the episode that a run recorded under that seed."""
 
     metadata = METADATA
 
-    def __init__(self, task: OpenedTask, max_steps: int = 0, render_mode: str | None = None) -> None:
-        self.driver, self.render_mode = Driver(task, 1, max_steps), render_mode
-        self.batch, self.obs_space = self.driver.batch, task.spaces.obs
-        self.observation_space, self.action_space = to_gymnasium(task.spaces.obs), to_gymnasium(task.spaces.action)
+    def __init__(self, open_task: Opener, max_steps: int | None = None, render_mode: str | None = None) -> None:
+        self.driver, self.render_mode = Driver(open_task, 1, max_steps), render_mode
+        spaces = self.driver.batch.spaces
+        self.obs_space = spaces.obs
+        self.observation_space, self.action_space = to_gymnasium(spaces.obs), to_gymnasium(spaces.action)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
+        _warn_of_options(options or {})
         self.driver.begin([0], [self.np_random.integers(2**52) if seed is None else seed])
-        return structured(self.obs_space, self.batch.obs[0]), self.driver.info(0)
+        return structured(self.obs_space, self.driver.batch.obs[0]), self.driver.info(0)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        batch = self.batch
+        batch = self.driver.batch
         if not batch.asks[0]:
             raise gymnasium.error.ResetNeeded("No episode is open. Call reset.")
         self.driver.step(action)
@@ -92,15 +117,19 @@ class TaskVectorEnv(VectorEnv[Any, Any, Any]):
 
     metadata = {"render_modes": [], "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
 
-    def __init__(self, task: OpenedTask, num_envs: int, max_steps: int) -> None:
-        self.driver, self.num_envs, self.obs_space = Driver(task, num_envs, max_steps), num_envs, task.spaces.obs
-        self.single_observation_space = to_gymnasium(task.spaces.obs)
-        self.single_action_space = to_gymnasium(task.spaces.action)
+    def __init__(self, open_task: Opener, num_envs: int, max_steps: int | None) -> None:
+        self.driver, self.num_envs = Driver(open_task, num_envs, max_steps), num_envs
+        spaces = self.driver.batch.spaces
+        self.obs_space = spaces.obs
+        self.single_observation_space, self.single_action_space = to_gymnasium(spaces.obs), to_gymnasium(spaces.action)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         """Environment i gets the seed `seed + i`, or the i-th of a list."""
+        _warn_of_options((options or {}).keys() - {"reset_mask"})
+        if np.ndim(seed):
+            seed = [self.np_random.integers(2**52) if each is None else each for each in seed]
         seeds = None if seed is None else np.array(seed) + (0 if np.ndim(seed) else np.arange(self.num_envs))
         super().reset(seed=None if seeds is None else int(seeds[0]))
         rows = np.flatnonzero((options or {}).get("reset_mask", np.ones(self.num_envs)))
@@ -126,13 +155,14 @@ def _built_in(task: str, params: dict[str, Any]) -> OpenedTask:
 
 def make(task: str, render_mode: str | None = None, **params: Any) -> TaskEnv:
     """Where the registry has a time limit for it, Gymnasium applies that."""
-    opened = _built_in(task, params)
-    return TaskEnv(opened, 0 if gymnasium.spec(id_of(task)).max_episode_steps else opened.max_steps, render_mode)
+    limit = 0 if gymnasium.spec(id_of(task)).max_episode_steps else None
+    return TaskEnv(functools.partial(_built_in, task, params), limit, render_mode)
 
 
 make.metadata = METADATA  # type: ignore[attr-defined]
 
 
 def make_vector(task: str, num_envs: int = 1, max_episode_steps: int | None = None, **params: Any) -> TaskVectorEnv:
-    opened = _built_in(task, params)
-    return TaskVectorEnv(opened, num_envs, max_episode_steps or opened.max_steps)
+    if params.pop("render_mode", None):
+        raise ValueError('This vector does not render. Give make_vec vectorization_mode="sync".')
+    return TaskVectorEnv(functools.partial(_built_in, task, params), num_envs, max_episode_steps)

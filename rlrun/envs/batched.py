@@ -2,7 +2,9 @@
 
 import dataclasses
 import functools
+import hashlib
 import inspect
+import sys
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -27,6 +29,7 @@ from rlrun.errors import BadInput, first_line, suggest
 
 BUILT_IN = TASKS | GAMES
 ENTRY_POINTS = "rlrun.tasks"
+AUDITED_STEPS = 200
 METHODS = "reset", "step", "observe", "mask", "list_legal", "actor", "other_reward", "appraise"
 
 
@@ -56,6 +59,10 @@ def _opened(task: Task, pipeline: pipelines.Settings, limit: int, source_hash: s
     if isinstance(task, Game):
         raw, kind = dataclasses.replace(raw, seats=SEATS), GamePool
         own |= {"opponents": minimax.opponents(task), "opening": task.opening}
+    if source_hash:
+        arrays = [*vars(sys.modules[type(task).__module__]).values(), *vars(task).values()]
+        tables = b"".join(each.tobytes() for each in arrays if isinstance(each, np.ndarray) and each.dtype != object)
+        own["data_hash"] = hashlib.sha256(tables).hexdigest()[:16]
     make_pool, audit = functools.partial(kind, task), functools.partial(_unwritten, task)
     return OpenedTask(pipeline.spaces(raw), pipeline, limit, source_hash, make_pool, audit=audit, **own)
 
@@ -98,6 +105,9 @@ def _try_out(task: str, instance: Task, spaces: Any) -> None:
             raise BadInput(f"task={task}: the {role} space needs low and high bounds of one shape, with low <= high.")
     if not isinstance(getattr(instance, "state_size", None), int | np.integer) or instance.state_size < 0:
         raise BadInput(f"task={task} needs a state_size: the count of numbers in its state.")
+    for method, switch, on in ("mask", "masked", spaces.masked), ("list_legal", "listed", spaces.listed):
+        if getattr(type(instance), method) is not getattr(Task, method) and not on:
+            raise BadInput(f"task={task} has {method}(), which needs Spaces(..., {switch}=True).")
     if spaces.listed and not (spaces.action.kind == "discrete" and spaces.choices < MOST_LISTED):
         raise BadInput(f"task={task}: listed=True needs a Space.discrete of fewer than {MOST_LISTED:,} actions.")
     if getattr(instance, "search_depth", 0) and spaces.action.kind != "discrete":
@@ -108,6 +118,8 @@ def _try_out(task: str, instance: Task, spaces: Any) -> None:
     except BadInput:
         raise
     except Exception as error:  # The user's methods compile, so what they give does not fit.
+        if "symbols" in str(error).lower():
+            raise BadInput(f"task={task} calls a function that needs Python's runtime. Use math, or a loop.") from error
         file, line = instance.step.__code__.co_filename, instance.step.__code__.co_firstlineno
         raise BadInput(f"{file}, line {line}: step must return a number and a bool: reward, terminated.") from error
 
@@ -119,10 +131,20 @@ def _lone_pool(task: Task) -> BatchedPool:
 
 def _unwritten(task: Task) -> list[str]:
     """What `observe` or `mask` leaves alone would keep a value from an earlier step."""
-    pools = [_lone_pool(task) for _ in range(2)]
-    batches = [pool.batch for pool in pools]
-    for filler, pool in enumerate(pools):
-        pool.batch.obs[:], pool.batch.legal[:] = filler, filler * (not pool.batch.spaces.listed)
-        pool.start()
-    stale = {name: np.flatnonzero(getattr(batches[0], name) != getattr(batches[1], name)) for name in ("obs", "legal")}
-    return [f"{name}[{places[0]}] is not written at each step." for name, places in stale.items() if len(places)]
+    pools, found = [_lone_pool(task) for _ in range(2)], {}
+    first, second = (pool.batch for pool in pools)
+    for step in range(AUDITED_STEPS):
+        for filler, pool in enumerate(pools):
+            batch, space = pool.batch, pool.batch.spaces.action
+            if space.kind == "continuous":
+                batch.action[0] = np.clip(0, space.low, space.high).ravel()
+            else:
+                batch.action[0] = list(map(np.argmax, np.split(batch.mask(0), np.cumsum(space.counts)[:-1])))
+            batch.obs[:], batch.legal[:] = filler, filler * (not batch.spaces.listed)
+            (pool.step if step else pool.start)()
+        for name in "obs", "legal":
+            for place in np.flatnonzero(getattr(first, name) != getattr(second, name))[:1]:
+                found[name] = f"{name}[{place}] is not written at each step."
+        if found or first.faults or first.flaws:
+            break
+    return list(found.values())

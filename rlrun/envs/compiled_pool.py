@@ -62,8 +62,9 @@ class BatchedPool(Pool):
 
     def _step_row(self, row: int) -> None:
         batch = self.batch
-        batch.reward[row], batch.terminated[row] = self._play(row)
-        batch.truncated[row] = False
+        reward, terminated = self._play(row)
+        # A fraction has no `|`, so a step that swaps its two results does not compile.
+        batch.reward[row], batch.terminated[row], batch.truncated[row] = reward, terminated | False, False
         write_legal(self.task, self.states[row], batch.legal[row])
 
     def _reset_row(self, row: int) -> None:

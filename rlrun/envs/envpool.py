@@ -22,6 +22,8 @@ SEED_BITS = 30  # It adds each environment's number to a signed 32-bit seed.
 LONGEST = 2**31 - 2
 OURS = "num_envs", "batch_size", "num_threads", "seed", "env_seed", "max_episode_steps", "max_num_players"
 SPLIT_GAMES = {"episodic_life": "pipeline.end_on_life_loss", "reward_clip": "pipeline.clip_reward"}
+PAID_BY_LIMIT = "MiniGrid", "BabyAI"
+"""Suites whose rewards depend on the time limit."""
 BOOKKEEPING = "env_id", "elapsed_step", "reward", "terminated"
 
 
@@ -62,10 +64,13 @@ class Settings(PoolSettings):
         limit = self.time_limit(None if spec.config.max_episode_steps > LONGEST else spec.config.max_episode_steps)
         if own:  # Limits count frames, as with env=gym, and EnvPool skips them itself.
             limit = -(-self.max_steps // pipeline.skip) if self.max_steps is not None else limit
-        make_pool = functools.partial(EnvPool, make, self.workers, raw, remaining)
+        make_pool = functools.partial(
+            EnvPool, make, self.workers, raw, remaining, int(not name.startswith(PAID_BY_LIMIT))
+        )
         return OpenedTask(
             remaining.spaces(raw), remaining, limit, None, make_pool, SEED_BITS,
             eval_width=machine.cores() * 4, why_unseeded="EnvPool ignores the seed of a reset",
+            own_skip=pipeline.skip if own else 1,
         )  # fmt: skip
 
     def for_video(self) -> Self:
@@ -94,11 +99,17 @@ class EnvPool(Pool):
     """EnvPool would reset a finished environment in its next step, ignoring that action. This resets it at once."""
 
     def __init__(
-        self, make: Callable[..., Any], threads: int, raw: Spaces, settings: pipelines.Settings, batch: Batch
+        self,
+        make: Callable[..., Any],
+        threads: int,
+        raw: Spaces,
+        settings: pipelines.Settings,
+        slack: int,
+        batch: Batch,
     ) -> None:
         self.batch, self.settings, self.sums = batch, settings, infos.Sums()
-        # At its own limit, it calls even a true ending a truncation. So that lies past the batch's.
-        limit, threads = min(batch.task_steps, LONGEST) + 1, min(threads or machine.own_cores(), batch.size)
+        # At its own limit, it calls even a true ending a truncation. So that lies `slack` past the batch's.
+        limit, threads = min(batch.task_steps, LONGEST) + slack, min(threads or machine.own_cores(), batch.size)
         seed = (batch.first_seed + batch.first_env) & batch.seed_mask
         with warnings.catch_warnings(action="ignore"):
             self.envs = make(num_envs=batch.size, num_threads=threads, seed=seed, max_episode_steps=limit)

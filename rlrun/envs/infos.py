@@ -13,7 +13,7 @@ MOST_NAMES = 100
 
 def add_info(sums: Sums, info: Mapping[Any, Any], prefix: str = "") -> None:
     for key, value in info.items():
-        if isinstance(value, NUMBERS):
+        if isinstance(value, NUMBERS) or (isinstance(value, np.ndarray) and isinstance(value[()], NUMBERS)):
             add(sums, f"{prefix}{key}", float(value), 1)
         elif isinstance(value, dict):
             add_info(sums, value, f"{prefix}{key}_")

@@ -32,11 +32,12 @@ class Settings(SlotSettings):
 
     def open(self, task: str, origin: Path, pipeline: pipelines.Settings) -> OpenedTask:
         from rlrun.envs.gym.slot import Recipe, close_quietly
+        from rlrun.envs.gym.watchdog import guarded
 
         constructor, source_hash = _constructor(task, origin)
         make = functools.partial(Turns, constructor, self.params)
         try:
-            with contextlib.ExitStack() as stack:
+            with guarded(self.timeout), contextlib.ExitStack() as stack:
                 stack.callback(close_quietly, turns := make(0))
                 spaces = turns.spaces(task)
         except BadInput:

@@ -8,8 +8,9 @@ import numpy as np
 from rlrun.contract import Space, Spaces
 from rlrun.contract.frames import Stacker
 from rlrun.contract.images import Image
+from rlrun.contract.spaces import Field
 from rlrun.envs.pictures import Picture, Unchanged
-from rlrun.errors import BadInput
+from rlrun.errors import BadInput, suggest
 from rlrun.jit import Array, compiled, kernel, zeros
 from rlrun.settings import redefault, setting
 
@@ -30,6 +31,7 @@ class Settings:
     crop: list[int] | None = setting(None, "The part of each picture to keep, as [top, left, height, width].", least=0)
     resize: list[int] | None = setting(None, "Each picture's new [height, width].", least=1, most=4096)
     grey: bool = setting(False, "Turn red, green and blue into brightness.")
+    pictures: list[str] | None = setting(None, "The keys of a Dict's or Tuple's pictures. null is all that could be.")
     stack: int = setting(1, "An observation is this many of the latest frames.", least=1, most=1000)
     scale: float | None = setting(
         None, "Networks read continuous values times this, in place of any other scaling.", above=0, only_if=LEARNING
@@ -58,9 +60,23 @@ class Settings:
     def watches_lives(self) -> bool:
         return False
 
+    def image_of(self, field: Field) -> Image | None:
+        named = self.pictures is None or ".".join(map(str, field.keys)) in self.pictures
+        return Image.of(field.space) if named else None
+
+    def _check_pictures(self, raw: Spaces) -> None:
+        possible = {".".join(map(str, f.keys)): f.space for f in raw.obs.fields if f.keys and Image.of(f.space)}
+        for name in set(self.pictures or ()) - possible.keys():
+            raise BadInput(
+                f"pipeline.pictures: {name} is not a key of an array of 2 or 3 axes. {suggest(name, possible)}"
+            )
+        if self.edits_pictures and self.pictures is None and len({len(each.shape) for each in possible.values()}) > 1:
+            raise BadInput(f"Say which of {', '.join(possible)} the pipeline should edit, as pipeline.pictures=[KEY].")
+
     def spaces(self, raw: Spaces) -> Spaces:
         """Those that come out."""
-        if self.edits_pictures and not any(Image.of(field.space) for field in raw.obs.fields):
+        self._check_pictures(raw)
+        if self.edits_pictures and not any(map(self.image_of, raw.obs.fields)):
             raise BadInput("pipeline.crop, resize, grey and max_pool work on pictures, and this task shows none.")
         if self.is_on and raw.seats > 1:
             raise BadInput(
@@ -68,7 +84,8 @@ class Settings:
             )
         if self.skip > 1 and raw.masked:
             raise BadInput("pipeline.skip would repeat actions that this task's mask no longer allows. Leave it at 1.")
-        frame = raw.obs.mapped(self._edited)
+        edited = map(self._edited, raw.obs.fields)
+        frame = raw.obs.mapped(lambda _: next(edited))
         if frame.size * self.stack > MOST_VALUES:
             raise BadInput(f"An observation can hold at most {MOST_VALUES:,} values. Lower pipeline.stack or resize.")
         return replace(raw, obs=frame.mapped(self._stacked), frames=self.stack)
@@ -79,8 +96,9 @@ class Settings:
             raise BadInput(f"pipeline.crop={self.crop} reaches outside a picture of {image.height} by {image.width}.")
         return window
 
-    def _edited(self, space: Space) -> Space:
-        if not (self.edits_pictures and (image := Image.of(space))):
+    def _edited(self, field: Field) -> Space:
+        space = field.space
+        if not (self.edits_pictures and (image := self.image_of(field))):
             return space
         if self.grey and image.depth not in (1, 3):
             raise BadInput(f"pipeline.grey needs 3 colours, and a picture of this task has {image.depth}.")
@@ -133,7 +151,7 @@ class Pipeline:
         edits: list[Picture | Unchanged] = []
         for source, target in zip(raw.obs.fields, spaces.frame.fields, strict=True):
             latest, edited = source.view(self.latest), target.view(self.frame)
-            if settings.edits_pictures and (image := Image.of(source.space)):
+            if settings.edits_pictures and (image := settings.image_of(source)):
                 window = settings.window(image)
                 size = settings.resize or window[2:]
                 edits.append(Picture(latest, source.view(self.earlier), edited, image, window, size, settings.grey))

@@ -114,6 +114,10 @@ class OpenedTask:
     """The names and types of its own columns in the trajectories."""
     opponents: Mapping[str, Opponent] = field(default_factory=dict)
     opening: int = 0
+    data_hash: str | None = None
+    """Of the tables that a user's compiled task holds, which may have come from files."""
+    own_skip: int = 1
+    """The frames that the pool itself takes in a step. Limits count frames."""
 
     def batch(self, size: int, **options: int) -> Batch:
         own = {"max_steps": self.max_steps, "seed_bits": self.seed_bits, "skip": self.pipeline.skip}

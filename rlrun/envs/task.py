@@ -20,6 +20,7 @@ class Task(ABC):
     limits, resets and seeds are the pool's job.
     """
 
+    is_constant: ClassVar[bool] = True
     state_size: ClassVar[int]
     max_steps: ClassVar[int] = 0
 

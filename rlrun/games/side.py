@@ -4,7 +4,7 @@ import numpy as np
 
 from rlrun.contract import Batch
 from rlrun.contract.game import SEATS, GameBatch
-from rlrun.contract.legal import in_use
+from rlrun.contract.legal import copy_legal
 from rlrun.jit import Array, Saved, compiled, copy, fill, zeros
 
 SEED_BITS = 53
@@ -52,7 +52,7 @@ class Side:
         batch.asking += 1
         self.moves[row] += 1
         copy(batch.obs[row], self.game.obs[env])
-        copy(batch.legal[row], in_use(self.game.legal[env]))
+        copy_legal(batch.legal[row], self.game.legal[env])
 
     def answer(self, env: int) -> None:
         copy(self.game.action[env], self.batch.action[SEATS * env + self.game.actor[env]])
@@ -76,7 +76,7 @@ class Side:
         batch.terminated[row], batch.truncated[row] = game.terminated[env], game.truncated[env]
         if not game.ends(env):
             copy(batch.obs[row], game.obs[env])
-            copy(batch.legal[row], in_use(game.legal[env]))
+            copy_legal(batch.legal[row], game.legal[env])
         elif not game.terminated[env]:
             copy(batch.final_obs[row], game.final_obs[env])
-            copy(batch.final_legal[row], in_use(game.final_legal[env]))
+            copy_legal(batch.final_legal[row], game.final_legal[env])

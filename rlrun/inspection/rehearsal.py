@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rlrun.contract import Batch
-from rlrun.contract.legal import as_masks, in_use
+from rlrun.contract.legal import as_masks, used
 from rlrun.envs.pool import Pool
 from rlrun.jit import Array, compiled, copy, inline, is_part, kernel, zeros
 
@@ -77,7 +77,7 @@ class Script:
             batch.asks[env] = True
             copy(batch.action[env], self.action[row])
             self._expect(row, OBS, not _differ(batch.obs[env], self.obs[row]))
-            self._expect(row, LEGAL, not _differ(in_use(batch.legal[env]), self.legal[row]))
+            self._expect(row, LEGAL, not _differ(batch.legal[env, : used(batch.legal[env])], self.legal[row]))
         return self.difference == SAME
 
     @kernel

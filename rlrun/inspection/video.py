@@ -49,7 +49,8 @@ def _picture(pool: Any, task: str) -> Image.Image:
         pixels = pool.picture()
     except Exception as error:
         raise BadInput(f"task={task} could not be drawn: {first_line(error)}") from error
-    if np.ndim(pixels) != 3:
+    pixels = pixels[..., 0] if np.shape(pixels)[2:] == (1,) else pixels
+    if np.ndim(pixels) not in (2, 3):
         raise BadInput(f"task={task} draws no picture. A compiled task needs draw(), and one of Gymnasium's render().")
     image = Image.fromarray((pixels * 255 if pixels.dtype.kind == "f" else pixels).astype(np.uint8)).convert("RGB")
     zoom = -(-LEAST_SIDE // max(image.size))

@@ -284,6 +284,8 @@ def _set_attribute(context: Any, builder: Any, signature: Any, values: list[Any]
     (part, given), (this, value) = signature.args, values
     if not isinstance(dict(part.kind.fields).get(name), str):
         raise errors.TypingError(f"a kernel can assign only to a number, which {name} is not")
+    if getattr(part.kind.cls, "is_constant", False):
+        raise errors.TypingError(f"all environments share self.{name}, so it cannot change. Keep it in `state`")
     numba, slot = _scalar_slot(context, builder, part, this, name)
     context.pack_value(builder, numba, context.cast(builder, value, given, numba), slot)
 

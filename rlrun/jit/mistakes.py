@@ -1,7 +1,9 @@
 """numba's page about a function that it cannot compile, as a few lines about the user's own."""
 
+import builtins
 import contextlib
 import dis
+import inspect
 import linecache
 import re
 from collections.abc import Callable, Iterator
@@ -15,7 +17,8 @@ from rlrun.sources import PACKAGE
 
 ADVICE = {
     r"NRT required|[Oo]nly accept returning of array|Cannot infer the type of variable.*(list|Dict)": (
-        "compiled code cannot make an array, a list or a text. Use `state`, or an array made in __post_init__"
+        "compiled code cannot make an array, a list or a text, nor use the operations on whole arrays that do. "
+        "Use a loop, `state`, or an array made in __post_init__"
     ),
     r"Untyped global name '(\w+)'.*class 'function'": (
         r"\1 is a plain Python function. Decorate it with @inline, from rlrun.tasks"
@@ -28,6 +31,11 @@ ADVICE = {
         r"compiled code has no \1 for \2"
     ),
 }
+UNLINKED = {
+    r"(numpy\.)?random\.\w+": "it would ignore the run's seed. Use the `random` argument",
+    r"builtins\.print|math\.(gamma|ldexp|frexp)": "it needs Python's runtime",
+}
+"""numba compiles these into calls of its own library, which a cached kernel does without."""
 BOILERPLATE = r"^(Failed in|During:|File |<source|\^)"
 
 
@@ -37,6 +45,8 @@ def is_users(function: Callable[..., Any]) -> bool:
 
 @contextlib.contextmanager
 def explained(function: Callable[..., Any]) -> Iterator[None]:
+    if is_users(function):
+        _refuse_unlinked(function)
     try:
         yield
     except (errors.NumbaError, errors.UnsupportedBytecodeError, NotImplementedError) as error:
@@ -47,8 +57,26 @@ def explained(function: Callable[..., Any]) -> Iterator[None]:
         named = re.findall(r"name '(\w+)'", text)[:1]  # numba gives a global's error the function's line.
         uses = [step.positions for step in dis.get_instructions(code) if step.argval in named]
         line = int(next(iter([use.lineno for use in uses if use and use.lineno] + lines), code.co_firstlineno))
-        source, place = linecache.getline(code.co_filename, line).strip(), f"{code.co_filename}, line {line}"
-        raise BadInput(f"{place}, in {function.__name__}, cannot be compiled: {_reason(text)}.\n    {source}") from None
+        raise _refusal(function, line, _reason(text)) from None
+
+
+def _refusal(function: Callable[..., Any], line: int, reason: str) -> BadInput:
+    file = function.__code__.co_filename
+    source = linecache.getline(file, line).strip()
+    return BadInput(f"{file}, line {line}, in {function.__name__}, cannot be compiled: {reason}.\n    {source}")
+
+
+def _refuse_unlinked(function: Callable[..., Any]) -> None:
+    name = ""
+    for step in dis.get_instructions(function):
+        if step.opname == "LOAD_GLOBAL":
+            value = function.__globals__.get(step.argval, getattr(builtins, step.argval, None))
+            name = value.__name__ if inspect.ismodule(value) else f"{getattr(value, '__module__', '')}.{step.argval}"
+        else:
+            name = f"{name}.{step.argval}" if name and step.opname in ("LOAD_ATTR", "LOAD_METHOD") else ""
+        for pattern, reason in UNLINKED.items():
+            if re.fullmatch(pattern, name) and step.positions and step.positions.lineno:
+                raise _refusal(function, step.positions.lineno, f"{name} is not available, since {reason}")
 
 
 def _reason(text: str) -> str:

@@ -31,7 +31,7 @@ class Tower:
         if size > min(image.height, image.width):
             raise BadInput(
                 f"A picture of {self.source.height} by {self.source.width} is too small for this net. "
-                "Use net=board net.padding=true, or enlarge it with pipeline.resize."
+                "Use net=board net.padding=true, enlarge it with pipeline.resize, or leave it out of pipeline.pictures."
             )
 
         windows = Windows(image, size, stride)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rlrun.contract import Batch
-from rlrun.contract.legal import in_use, pack, stored_width
+from rlrun.contract.legal import copy_legal, pack, stored_width
 from rlrun.contract.memory import Memory
 from rlrun.jit import Array, Saved, Spaced, compiled, copy, fill, kernel, zeros
 
@@ -101,7 +101,7 @@ class Ring:
         """Note what an environment sees and does, before the pool overwrites it."""
         batch = self.batch
         copy(self.open_obs[env], batch.obs[env])
-        copy(self.open_legal[env], in_use(batch.legal[env]))
+        copy_legal(self.open_legal[env], batch.legal[env])
         copy(self.open_action[env], batch.action[env])
         if batch.t[env] == 0:
             self.cursor[env] = -1

@@ -1,7 +1,7 @@
 """The ways from a raw observation to a network's input."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,11 +26,11 @@ class NormalizeSettings:
     reward: bool = setting(False, "Scale rewards so that discounted returns are of size 1.")
 
 
-def images_of(spaces: Spaces) -> dict[Keys, Image]:
+def images_of(spaces: Spaces, image_of: Callable[[Field], Image | None]) -> dict[Keys, Image]:
     """The pictures of an observation, as they lie at the start of a convolutional network's inputs."""
     images, offset = {}, 0
     for field in spaces.frame.fields:
-        if image := Image.of(field.space):
+        if image := image_of(field):
             images[field.keys] = replace(image, planes=image.planes * spaces.frames, offset=offset)
             offset += images[field.keys].size
     return images

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rlrun.contract import Batch, Spaces
-from rlrun.contract.legal import in_use
+from rlrun.contract.legal import copy_legal
 from rlrun.jit import Array, Saved, compiled, copy, kernel, zeros
 
 BUFFER_BYTES = 2**23
@@ -59,7 +59,7 @@ class TrajectoryLog:
             if batch.asks[env] and self.recording[env]:
                 self.env[row], self.episode[row], self.t[row] = batch.first_env + env, batch.episode[env], batch.t[env]
                 copy(self.obs[row], batch.obs[env])
-                copy(self.legal[row], in_use(batch.legal[env]))
+                copy_legal(self.legal[row], batch.legal[env])
                 copy(self.action[row], batch.action[env])
                 row += 1
 

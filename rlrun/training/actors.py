@@ -13,7 +13,7 @@ from rlrun.stages.encoders import encoder_for, images_of
 
 
 def supplies_for(config: Config, batch: Batch, origin: Path) -> Supplies:
-    images = images_of(batch.spaces) if config.net.convolves else {}
+    images = images_of(batch.spaces, config.pipeline.image_of) if config.net.convolves else {}
     if config.net.convolves and not images:
         raise BadInput(
             f"net={config.names['net']} needs a picture of 2 or 3 axes, and task={config.run.task} shows none. "

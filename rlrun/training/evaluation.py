@@ -52,7 +52,7 @@ class Trial:
         """
         fallback = max(LEAST_FALLBACK_CAP, 2 * self.longest_episode) * self.task.pipeline.skip
         first_seed = derive_seed(self.seed, "final episodes" if final else "periodic episodes")
-        cap = self.config.eval.max_steps or self.task.max_steps or fallback
+        cap = -(-(self.config.eval.max_steps or 0) // self.task.own_skip) or self.task.max_steps or fallback
         return self.task.batch(width, max_steps=cap, first_seed=first_seed, episode_limit=episodes)
 
     def players(self, pool: Pool) -> tuple[Agent, EpisodeLog]:

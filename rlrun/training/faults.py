@@ -38,7 +38,10 @@ class FaultLedger:
                         f"{details}Fault {self.count} of env.max_faults={self.budget}: {text}. That episode is lost."
                     )
                 elif not refusal:
-                    refusal = TooManyFaults(text + f", and env.max_faults={self.budget} is used up" * bool(self.budget))
+                    text += f", and env.max_faults={self.budget} is used up" * bool(self.budget)
+                    refusal = TooManyFaults(
+                        text + ". It may recur, so resume with a higher env.max_faults" * evaluating
+                    )
                     refusal.add_note(fault.traceback)
             if refusal:
                 raise refusal

@@ -8,6 +8,7 @@ from typing import Any
 
 from rlrun.config.schema import Config
 from rlrun.errors import BadInput
+from rlrun.keys import nest
 from rlrun.paths import user_path
 from rlrun.runs import checkpoints, directory, files
 from rlrun.training import manifest as manifests
@@ -18,6 +19,8 @@ from rlrun.training.signals import StopRequest
 from rlrun.training.supervisor import Supervisor
 
 log = logging.getLogger(__name__)
+
+CHANGEABLE = "steps", "env.max_faults", "env.timeout"
 
 
 def start(
@@ -43,9 +46,10 @@ def start(
 
 def with_changes(config: Config, changes: dict[str, Any], steps_taken: int = 0) -> Config:
     """With new `steps`, schedules keep the span that they had."""
-    for key in changes.keys() - {"steps"}:
-        raise BadInput(f"A resume can change only steps, not {key}. To change that, start a new run.")
-    changed = Config.from_tree(config.to_tree() | changes)
+    for key in changes.keys() - CHANGEABLE:
+        raise BadInput(f"A resume can change only {', '.join(CHANGEABLE)}, not {key}. To change that, start a new run.")
+    tree, asked = config.to_tree(), nest(changes)
+    changed = Config.from_tree(tree | asked | {"env": tree["env"] | asked.get("env", {})})
     if changed.run.steps < min(config.run.steps, steps_taken):
         raise BadInput(f"steps={changed.run.steps} is behind the run, which has taken {steps_taken:,} steps.")
     if changed.run.steps != config.run.steps:

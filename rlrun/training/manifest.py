@@ -50,6 +50,7 @@ def new_manifest(plan: Plan, command: list[str]) -> dict[str, Any]:
         "origin": str(plan.origin),
         "spec_hash": plan.task.spaces.digest(),
         "task_source_hash": plan.task.source_hash,
+        "task_data_hash": plan.task.data_hash,
         "input_hashes": plan.input_hashes,
         "features": {
             "masks": plan.task.spaces.masked,
@@ -91,6 +92,8 @@ def check_unchanged(manifest: dict[str, Any], plan: Plan) -> None:
     check_spaces(manifest, plan.config.run.task, plan.task.spaces)
     if keys := changed_inputs(manifest, {"task": plan.task.source_hash, **plan.input_hashes}):
         raise BadInput(f"The files behind {keys} have changed since the run began. Restore them, or start a new run.")
+    if manifest.get("task_data_hash", plan.task.data_hash) != plan.task.data_hash:
+        raise BadInput("The task's arrays have changed since the run began. Restore their files, or start a new run.")
 
 
 def changed_machine(manifest: dict[str, Any]) -> str | None:

@@ -132,7 +132,7 @@ class Supervisor:
 
     def _note_fault(self, fault: Record) -> None:
         self.journal.record_fault(fault)
-        if self.config.names["env"] != "batched" and self.faults.count <= self.faults.budget:
+        if self.config.names["env"] not in ("batched", "weiss"):
             self.journal.mark_inexact("an environment had a fault, which may not recur")
         for listener in self.listeners:
             listener.on_fault(fault)

@@ -1,5 +1,7 @@
 """The built-in tasks, as other libraries see them."""
 
+import copy
+import pickle
 import warnings
 
 import gymnasium
@@ -76,3 +78,14 @@ def test_catch_pays_for_a_paddle_under_the_ball(chase, pay):
             assert (row, obs.sum()) == (t, 8 * 255)
             obs, reward, terminated, _, _ = env.step(1 + (chase * np.sign(ball - paddle) or -(chase < 0)))
         assert (reward, terminated) == (pay, True)
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_goes_on_by_itself(clone):
+    env = gymnasium.make("rlrun/CartPole-v1")
+    env.reset(seed=0)
+    env.step(0)
+    twin = clone(env)
+    ahead = [twin.step(1)[0] for _ in range(3)]
+    np.testing.assert_array_equal([env.step(1)[0] for _ in range(3)], ahead)
+    assert len(np.unique(ahead, axis=0)) == 3

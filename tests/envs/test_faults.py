@@ -81,3 +81,18 @@ def test_the_broken_transition_never_reaches_the_store():
     seen = set(zip(drawn.obs[:, 0], drawn.reward, drawn.discount, drawn.next_obs[:, 0], strict=True))
     assert parts.batch.steps == 8 and seen == {(0, 1.5, 0.25, 2), (1, 1, 0.5, 2)}
     parts.pool.close()
+
+
+def test_a_run_that_fails_in_an_evaluation_goes_on_with_more_faults_allowed():
+    with pytest.raises(rlrun.RunFailed, match="resume with a higher env.max_faults"):
+        rlrun.train(*GYM, "algo=random", "steps=1", "eval.episodes=10", "output=run")
+    assert rlrun.resume("run", "env.max_faults=20").manifest["score"] == 4
+
+
+@pytest.mark.parametrize(("reset", "message"), [("sys.exit(0)", "sys.exit"), ("time.sleep(60)", "env.timeout")])
+def test_a_first_reset_that_exits_or_hangs_is_refused(reset, message, tmp_path):
+    (tmp_path / "bad.py").write_text(
+        "import sys, time\nfrom gymnasium.envs.classic_control import CartPoleEnv\n"
+        f"class Bad(CartPoleEnv):\n    def reset(self, seed): {reset}\n"
+    )
+    assert message in cli("train", "env=gym", "task=bad.py:Bad", "env.timeout=0.3", status=2).stderr

@@ -118,3 +118,13 @@ def test_workers_end_with_a_run_that_is_killed_even_in_mid_step():
     process.kill()
     process.communicate(timeout=30)  # They hold its standard error open for as long as they live.
     assert len(workers) == 2
+
+
+def test_wrappers_are_never_dropped_from_an_evaluation():
+    with pytest.raises(rlrun.BadInput, match="part of the task"):
+        rlrun.train("env=gym", "env.wrappers=[{name: ClipReward, max_reward: 0.5}]", "eval.env=batched")
+
+
+def test_gymnasiums_own_limit_can_be_a_parameter():
+    run = rlrun.train("env=gym", "algo=random", "env.params.max_episode_steps=5", "steps=20", "eval.episodes=0")
+    assert set(run.episodes.episode_length) == {5}

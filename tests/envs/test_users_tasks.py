@@ -139,3 +139,31 @@ def test_the_example_passes_its_check_and_is_learned_about_as_well_as_its_baseli
     rule = rlrun.train(f"task={file}:Inventory", "algo=scripted", f"algo.function={file}:reorder", "steps=1")
     learned = rlrun.train(f"task={file}:Inventory", "algo=ppo", "steps=2e5")
     assert learned.manifest["score"] > 0.95 * rule.manifest["score"] > 0
+
+
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        ({"outcome": "np.random.random(), True"}, r"line 22.*numpy.random.random is not available"),
+        ({"step": "print(state[0])"}, r"line 21.*print is not available"),
+        ({"step": "self.pay += 1"}, r"all environments share self.pay"),
+        ({"outcome": "False, 2.5"}, "a number and a bool"),
+        ({"observe": "obs[0] = obs[1] = 0\n    def mask(self, state, legal): pass"}, "masked=True"),
+    ],
+)
+def test_what_would_go_wrong_in_silence_is_refused(parts, message):
+    with pytest.raises(rlrun.BadInput, match=message):
+        rlrun.train(task(**parts), *BRIEF)
+
+
+def test_a_value_that_is_written_only_at_the_start_is_found():
+    cue = task(observe="obs[0] = state[0]\n        if state[0] == 0: obs[1] = 1")
+    assert "obs[1] is not written" in cli("check", cue, status=1).stdout
+
+
+def test_a_resume_refuses_a_table_that_has_changed():
+    Path("prices.txt").write_text("1 2")
+    settings = task(imports="PRICES = np.loadtxt('prices.txt')", outcome="PRICES[action], True")
+    cli("train", settings, *BRIEF, "output=run")
+    Path("prices.txt").write_text("1 3")
+    assert "arrays have changed" in cli("resume", "run", "steps=20", status=2).stderr

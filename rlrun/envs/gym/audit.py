@@ -7,15 +7,20 @@ from typing import Any
 import numpy as np
 
 from rlrun.envs.gym.slot import Recipe, close_quietly
+from rlrun.envs.gym.watchdog import guarded
 from rlrun.envs.infos import NUMBERS
+from rlrun.errors import first_line
 
 STEPS = 20
 
 
 def findings(recipe: Recipe, limit: int) -> list[str]:
-    with contextlib.ExitStack() as stack:
-        stack.callback(close_quietly, env := recipe.make(limit))
-        return list(dict.fromkeys(_play(recipe, env)))
+    try:
+        with guarded(recipe.timeout and recipe.timeout * STEPS), contextlib.ExitStack() as stack:
+            stack.callback(close_quietly, env := recipe.make(limit))
+            return list(dict.fromkeys(_play(recipe, env)))
+    except Exception as error:
+        return [f"Played by itself from the seed 0, it raised {first_line(error)}"]
 
 
 def _play(recipe: Recipe, env: Any) -> Iterator[str]:

@@ -16,6 +16,7 @@ from rlrun.envs import pipeline as pipelines
 from rlrun.envs.gym import suites
 from rlrun.envs.gym.slot import MaskReader, Recipe, close_quietly
 from rlrun.envs.gym.spaces import action_space, observation_space
+from rlrun.envs.gym.watchdog import guarded
 from rlrun.envs.task import Task
 from rlrun.errors import BadInput, first_line, suggest
 
@@ -48,7 +49,8 @@ def find(task: str, settings: "Settings", origin: Path, pipeline: pipelines.Sett
         return functools.reduce(lambda inner, wrap: wrap(inner), wrappers, env)
 
     try:
-        env = make(limit)
+        with guarded(settings.timeout):
+            env = make(limit)
     except BadInput:
         raise
     except Exception as error:
@@ -57,16 +59,17 @@ def find(task: str, settings: "Settings", origin: Path, pipeline: pipelines.Sett
         raise BadInput(f"task={task} could not be made{' with ' * bool(keys)}{', '.join(keys)}: {reason}") from error
     with contextlib.ExitStack() as stack:
         stack.callback(close_quietly, env)
-        raw, read_mask = _spaces(env, task)
+        raw, read_mask = _spaces(env, task, settings.timeout)
     imports = [(reference, origin) for reference in (task, *settings.references()) if ":" in reference]
     return Recipe(make, read_mask, raw, pipeline, settings.timeout, imports), source_hash, limit
 
 
-def _spaces(env: Any, task: str) -> tuple[Spaces, MaskReader | None]:
+def _spaces(env: Any, task: str, timeout: float | None) -> tuple[Spaces, MaskReader | None]:
     obs = observation_space(getattr(env, "observation_space", None), task)
     action = action_space(getattr(env, "action_space", None), task)
     try:
-        _, info = env.reset(seed=0)
+        with guarded(timeout):
+            _, info = env.reset(seed=0)
         read_mask = None if action.kind == "continuous" else _mask_reader(env, info)
         mask_width = np.size(read_mask(env, info)) if read_mask else 0
     except Exception as error:

@@ -164,6 +164,8 @@ class PipedSlot(Slot):
             total, self.steps_left = total + reward, self.steps_left - 1
             if terminated or truncated:
                 break
+            if left and info:
+                add_info(self.sums, info)
             if left == 1 and self.pipeline.pools:
                 self.write_earlier(obs)
                 pooled = True

@@ -41,7 +41,7 @@ def make(spec: Any, pipeline: object, /, **params: Any) -> Any:
             "obs_type": "grayscale" if pipeline.grey else "rgb",
         }
         return AtariGame(gymnasium.make(spec, **options | params | own), asked, pipeline)
-    env = gymnasium.make(spec, **options, **params)
+    env = gymnasium.make(spec, **options | params)
     return FreshMinAtar(env) if spec.namespace == "MinAtar" else env
 
 

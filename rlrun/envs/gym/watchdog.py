@@ -1,7 +1,9 @@
 """Tells when an environment has been at one call for too long, and interrupts it."""
 
+import contextlib
 import signal
 import threading
+from collections.abc import Iterator
 from typing import Any
 
 from rlrun.envs.faults import Hung
@@ -52,3 +54,18 @@ class Watchdog:
         self.closed.set()
         self.thread.join()
         signal.signal(SIGNAL, self.previous or signal.SIG_DFL)
+
+
+@contextlib.contextmanager
+def guarded(seconds: float | None) -> Iterator[None]:
+    """For a few calls to an environment outside a pool. One that hangs or exits raises an ordinary exception."""
+    watchdog = Watchdog([0, 0], seconds) if seconds and threading.current_thread() is threading.main_thread() else None
+    try:
+        yield
+    except Hung as error:
+        raise TimeoutError(str(error)) from error
+    except SystemExit as error:
+        raise RuntimeError(f"it called sys.exit({error.code})") from error
+    finally:
+        if watchdog:
+            watchdog.close()

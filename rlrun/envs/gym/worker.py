@@ -90,8 +90,10 @@ class Worker:
 
     def kill(self) -> None:
         self.pipe.close()
-        self.process.kill()
-        self.process.communicate()
+        if self.process.stdin and not self.process.stdin.closed:
+            with contextlib.suppress(ProcessLookupError):  # With any simulator that its environments have started.
+                os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.communicate()
 
 
 def serve(pipe_number: int, memory: int) -> None:
@@ -117,4 +119,4 @@ def serve(pipe_number: int, memory: int) -> None:
 def _end_with_parent() -> None:
     """Even in the middle of a step."""
     os.read(0, 1)
-    os._exit(0)
+    os.killpg(0, signal.SIGKILL)

@@ -69,7 +69,8 @@ def _cards(deck: str | list[int], name: str) -> list[int]:
         if isinstance(deck, str) and deck not in presets:
             with open(deck, "rb") as file:  # noqa: PTH123
                 deck = json.load(file)
-        return weiss_sim.cards.resolve_deck(deck, rules_profile="approx", card_pool="all")
+        # In the order of weiss-sim's deck builder, which a seed's shuffle depends on.
+        return sorted(weiss_sim.cards.resolve_deck(deck, rules_profile="approx", card_pool="all"))
     except (OSError, ValueError, weiss_sim.WeissSimError) as error:
         raise BadInput(f"env.params.{name} is not a deck that can be played: {first_line(error)}") from None
 

@@ -1,0 +1,2 @@
+steps: 51200
+opening: 4
