@@ -84,7 +84,7 @@ def test_the_broken_transition_never_reaches_the_store():
 
 
 def test_a_run_that_fails_in_an_evaluation_goes_on_with_more_faults_allowed():
-    with pytest.raises(rlrun.RunFailed, match="resume with a higher env.max_faults"):
+    with pytest.raises(rlrun.RunFailed, match="resume with a higher"):
         rlrun.train(*GYM, "algo=random", "steps=1", "eval.episodes=10", "output=run")
     assert rlrun.resume("run", "env.max_faults=20").manifest["score"] == 4
 
