@@ -17,7 +17,7 @@ lint: $(VENV)/linters
 	$(BIN)/lint-imports --no-cache
 
 bench: $(VENV)/installed .venv-peers/installed
-	$(BIN)/python -m pip install --quiet --editable '.[atari,envpool,mujoco]'
+	$(BIN)/python -m pip install --quiet --editable '.[atari,envpool,mujoco,weiss]'
 	$(BIN)/python -m benchmarks.speed --peers .venv-peers $(ONLY)
 
 scores: $(VENV)/installed

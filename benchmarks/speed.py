@@ -15,6 +15,7 @@ from pathlib import Path
 
 from benchmarks import process, solve, sweeps, threads
 from benchmarks.workloads import POOLED, TRAINING
+from rlrun.jit import host
 
 ROOT = Path(__file__).parents[1]
 CORES = sorted(os.sched_getaffinity(0))
@@ -53,7 +54,8 @@ def rate(python: Path | str, module: str, *arguments: str) -> float:
 def compare(name: str, peers_python: Path, rounds: int) -> Iterator[tuple[str, ...]]:
     """Ratios are taken within each round, since a shared machine's speed drifts."""
     peer, target = PEERS_AND_TARGETS[name]
-    runs = [(1, "float32")] + [(2, "float32")] * (name in TRAINING) + [(2, "bfloat16")] * name.endswith("wide")
+    runs = [(1, "float32")] + [(2, "float32")] * (name in TRAINING)
+    runs += [(2, "bfloat16")] * (name.endswith("wide") and host.HAS_BFLOAT16)
     pairs: dict[tuple[int, str], list[tuple[float, float]]] = {run: [] for run in runs}
     for _ in range(rounds):
         theirs: dict[int, float] = {}
@@ -71,7 +73,8 @@ def compare(name: str, peers_python: Path, rounds: int) -> Iterator[tuple[str, .
 def compare_pooled(name: str, peers_python: Path, rounds: int) -> Iterator[tuple[str, ...]]:
     """Both sides have two cores. For Atari in Gymnasium, SB3 has the better of one process and one for each game."""
     atari, ways = POOLED[name].is_atari, ["plain"] + ["processes"] * (name == "atari-ppo")
-    measured: dict[str, list[tuple[float, ...]]] = {precision: [] for precision in ["float32"] + ["bfloat16"] * atari}
+    precisions = ["float32"] + ["bfloat16"] * (atari and host.HAS_BFLOAT16)
+    measured: dict[str, list[tuple[float, ...]]] = {precision: [] for precision in precisions}
     for _ in range(rounds):
         theirs = max(rate(peers_python, "pools_peer", name, way) for way in ways)
         bare = math.nan if atari else rate(peers_python, "pools_peer", name, "bare")
@@ -82,6 +85,19 @@ def compare_pooled(name: str, peers_python: Path, rounds: int) -> Iterator[tuple
         ratios, shares = [a / b for a, b, _ in rates], [a / bare for a, _, bare in rates]
         ending = ("", "2×") if atari else (f"{statistics.median(shares):.0%}", "5×, or 70%")
         yield label_of(name, precision), f"{ours:,.0f}", f"{theirs:,.0f}", spread_of(ratios), *ending
+
+
+def compare_weiss(peers_python: Path, rounds: int) -> Iterator[tuple[str, ...]]:
+    for ours, peers, target in (
+        ("training", [("maskable", "1"), ("maskable", "2")], "5× MaskablePPO"),
+        ("adapter", [("engine",)], "0.8× the engine alone"),
+    ):
+        pairs = [
+            (rate(sys.executable, "weiss", ours), max(rate(peers_python, "weiss", *way) for way in peers))
+            for _ in range(rounds)
+        ]
+        rates = (f"{statistics.median(each):,.0f}" for each in zip(*pairs, strict=True))
+        yield ours.capitalize(), *rates, spread_of([a / b for a, b in pairs]), target
 
 
 def label_of(name: str, precision: str) -> str:
@@ -105,7 +121,7 @@ def print_table(headings: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> N
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "names", nargs="*", default=[*PEERS_AND_TARGETS, *POOLED, "process", "sweeps", "threads", "solve"]
+        "names", nargs="*", default=[*PEERS_AND_TARGETS, *POOLED, "weiss", "process", "sweeps", "threads", "solve"]
     )
     parser.add_argument("--peers", type=Path, required=True, help="a virtual environment with benchmarks/peers.txt")
     parser.add_argument("--rounds", type=int, default=5)
@@ -118,6 +134,9 @@ def main() -> None:
     if pooled := [name for name in names if name in POOLED]:
         headings = "Workload", "rlrun, steps/s", "SB3", "Ratio (range)", "Share of the bare rate", "Target"
         print_table(headings, (row for name in pooled for row in compare_pooled(name, python, rounds)))
+    if "weiss" in names:
+        headings = "Weiss Schwarz", "rlrun, moves/s", "Peer", "Ratio (range)", "Target"
+        print_table(headings, compare_weiss(python, rounds))
     if "process" in names:
         print_table(("Whole process", "Measured", "Target"), process.measure(rounds))
     if "sweeps" in names:
