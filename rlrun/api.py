@@ -17,17 +17,18 @@ from rlrun.games.record import Record
 from rlrun.jit import Array
 from rlrun.keys import nest
 from rlrun.paths import user_path
-from rlrun.runs import checkpoints, directory
+from rlrun.runs import checkpoints, directory, files
 from rlrun.runs.tables import read_table
 from rlrun.settings import build
 from rlrun.training import launch
-from rlrun.training.assembly import open_for_evaluation
+from rlrun.training.assembly import check_lessons, open_for_evaluation
 from rlrun.training.evaluation import Trial
 from rlrun.training.faults import FaultLedger
 from rlrun.training.listeners import Listener as Listener
 from rlrun.training.manifest import changed_inputs, check_spaces, origin_of
 from rlrun.training.opponents import find_judge, find_rival
 from rlrun.training.policy import Policy
+from rlrun.training.recording import recorded
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -125,21 +126,25 @@ class Run:
         seed: int | None = None,
         opponent: str | Path | None = None,
         video: str | Path | None = None,
+        record: str | Path | None = None,
     ) -> dict[str, Array]:
         """The columns of `evals`, for an evaluation.
 
         The overrides can change the pool, its settings, the step cap and a game's opening: "env=gym",
         "env.params.length=1". "task=..." says where the task's file is now. A video shows the first episode, or all if
-        `episodes` is given.
+        `episodes` is given. `record` is a new folder for their transitions, which can serve as `demos`.
         """
         trial = self.trial(*overrides, checkpoint=checkpoint, episodes=episodes, seed=seed, opponent=opponent)
+        if record:
+            files.refuse_occupied(user_path(record), "--record ")
         if video:
             from rlrun.inspection.video import check_file, film
 
             check_file(user_path(video))
             film(user_path(video), trial, episodes or 1)
         count = episodes or trial.config.eval.episodes or EvalSettings.episodes
-        return trial.play(count, FaultLedger(trial.config.env.fault_budget()))
+        faults = FaultLedger(trial.config.env.fault_budget())
+        return recorded(user_path(record), trial, count, faults) if record else trial.play(count, faults)
 
     def trial(
         self,
@@ -155,6 +160,8 @@ class Run:
             raise BadInput("--episodes must be at least 1.")
         seed = config.run.seed if seed is None else build(RunSettings, {"seed": seed}, "--").seed
         weights, task = self._weights(checkpoint), self._checked(config, open_for_evaluation(config, origin))
+        if task.varied or any(key.startswith("eval.lesson=") for key in overrides):
+            check_lessons(config, task)
         if opponent is None:
             judge = find_judge(config, task, origin)
             self._warn_of_changes({"eval.opponent": judge.digest if judge else None})
@@ -182,11 +189,23 @@ class Run:
             raise BadInput(f"task={config.run.task} is a game of two seats, which Gymnasium has no interface for.")
         return TaskEnv(open_task)
 
+    def export_onnx(self, file: str | Path, checkpoint: Checkpoint = "last") -> None:
+        from rlrun.export import onnx
+
+        config, spaces = Config.from_tree(self.config), Spaces.from_json(self.manifest["spaces"])
+        onnx.write(user_path(file), config, spaces, origin_of(self.manifest), self._weights(checkpoint))
+
+    def export_minari(self, name: str) -> Path:
+        """The recorded episodes that ended, as a dataset on this machine. Returns its folder."""
+        from rlrun.export import minari
+
+        return minari.write(name, self.path, self.config, self.manifest)
+
     def _config_with(self, overrides: Sequence[str]) -> Config:
         changes = parse(overrides)
         for key in changes:
-            if key.partition(".")[0] != "env" and key not in ("eval.max_steps", "eval.opening", "task"):
-                raise BadInput(f"Only env, env.KEY, task, eval.max_steps and eval.opening can change, not {key}.")
+            if key.partition(".")[0] != "env" and key not in ("eval.max_steps", "eval.opening", "eval.lesson", "task"):
+                raise BadInput(f"Only env, env.KEY, task, eval.max_steps, opening and lesson can change, not {key}.")
         changed = nest({"env.name" if key == "env" else key: value for key, value in changes.items()})
         pool = changes.get("env", self.config["env"]["name"])
         env = {"name": pool} | keys_for_pool(pool, self.config["env"]) | changed.get("env", {})

@@ -1,132 +1,38 @@
 """A stochastic actor and a critic of states, learned from rollouts. This is `ppo`, and `a2c` is a case of it."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from rlrun.algos.agent import Agent, Supplies, Weights
-from rlrun.algos.lookout import Lookout
+from rlrun.algos.actor import Actor, ActorSettings, Networks
+from rlrun.algos.agent import Supplies, Weights
 from rlrun.algos.on_policy import OnPolicySettings, RolloutLearner
-from rlrun.algos.policy_heads import ContinuousHead, DiscreteHead, Head
 from rlrun.algos.tally import Tally
-from rlrun.contract import Batch
-from rlrun.contract.memory import Memory
-from rlrun.jit import Array, Saved, compiled, copy, derive_seed, f32, kernel, zeros
+from rlrun.jit import Array, Saved, compiled, copy, f32, kernel, zeros
 from rlrun.jit.maths import dot, exp, total
 from rlrun.nets.distributions import Distribution, Gaussian, categorical
-from rlrun.nets.network import Feed, Network, together
+from rlrun.nets.network import Feed
 from rlrun.nets.optimizers import Optimizer
-from rlrun.nets.parameters import Block, Parameters
-from rlrun.nets.passes import Passes
+from rlrun.nets.parameters import Parameters
 from rlrun.nets.shape import Shape
 from rlrun.settings import redefault, setting
 
 
 @dataclass
-class ActorCriticSettings(OnPolicySettings):
+class ActorCriticSettings(OnPolicySettings, ActorSettings):
+    clones = True
+
     max_grad_norm: float | None = redefault(OnPolicySettings, "max_grad_norm", 0.5)
     shared: bool = setting(False, "The actor and the critic share their hidden layers.")
     value_weight: float = setting(0.5, "The weight of the critic's mean squared error in the loss.", least=0)
     entropy_weight: float = setting(0.0, "The weight of the policy's entropy, as a bonus.", least=0)
     normalize_advantages: bool = setting(True, "Give each minibatch's advantages mean 0 and deviation 1.")
-    noise: float = setting(0.5, "Continuous actions: their first deviation, in half-widths of the bounds.", above=0)
-    noise_correlation: float = setting(0.0, "Continuous actions: of one step's noise with the next.", least=0, below=1)
 
     def shapes(self, supplies: Supplies) -> list[Shape]:
         """The actor first and the critic last. If they are one, the value is its last output."""
-        spaces = supplies.batch.spaces
-        actor = supplies.shape((spaces.choices or spaces.action.size) + self.shared, name="actor", listed=spaces.listed)
+        actor = self.actor_shape(supplies, self.shared)
         return [actor] if self.shared else [actor, supplies.shape(1, name="critic", memory_column=actor.memory_width)]
-
-    def blocks(self, supplies: Supplies, shapes: list[Shape]) -> dict[str, Block]:
-        """Weights keep the signal's variance, and the actor's last layer is small, so that it starts out even."""
-        blocks = super().blocks(supplies, shapes)
-        for name, block in blocks.items():
-            usual = name.endswith("weight") * (1 if "_memory_" in name else math.sqrt(2))
-            gain = {"actor_out.weight": 0.01, "critic_out.weight": 1}.get(name, usual)
-            blocks[name] = block if name.endswith("table") else replace(block, spread=gain * math.sqrt(3 / block.rows))
-        space = supplies.batch.spaces.action
-        return blocks | ({"log_std": Block(1, space.size, math.log(self.noise))} if space.kind == "continuous" else {})
-
-    def networks(self, supplies: Supplies, parameters: Parameters, feed: Feed) -> "Networks":
-        networks = [Network(shape, parameters, feed) for shape in self.shapes(supplies)]
-        return Networks(networks[0], networks[-1], together(*networks), self.shapes(supplies)[-1].outputs - 1)
-
-    def acting(self, supplies: Supplies, parameters: Parameters) -> "Actor":
-        batch, seed = supplies.batch, derive_seed(supplies.seed, "exploration")
-        lookout = Lookout(batch, supplies.encoder, self.memory_width(supplies))
-        head: Head = (
-            ContinuousHead(batch, parameters, self.noise_correlation, seed)
-            if batch.spaces.action.kind == "continuous"
-            else DiscreteHead(batch, lookout.legal, seed)
-        )
-        return Actor(batch, lookout, self.networks(supplies.in_float32(), parameters, lookout.feed), head)
-
-    def exploring(self, supplies: Supplies, parameters: Parameters) -> Agent:
-        return Sampling(self.acting(supplies, parameters))
-
-
-@compiled
-@dataclass
-class Networks:
-    actor: Network
-    critic: Network
-    both: Passes
-    value_column: int
-
-
-@compiled
-@dataclass
-class Actor(Agent):
-    batch: Batch
-    lookout: Lookout
-    networks: Networks
-    head: Head
-
-    @kernel
-    def look(self) -> int:
-        rows = self.lookout.gather(self.batch.asks)
-        if self.lookout.memory.width:  # A critic with a memory must see every step too.
-            self.networks.both.forward(rows)
-        else:
-            self.networks.actor.forward(rows)
-        self.lookout.remember(rows)
-        return rows
-
-    def remembers(self) -> Memory:
-        return self.lookout.memory
-
-    @kernel
-    def act(self) -> None:
-        for row in range(self.look()):
-            self.head.exploit(self.lookout.envs[row], self.networks.actor.outputs[row])
-        self.head.to_task()
-
-    @kernel
-    def explore(self) -> int:
-        """Draw the actions, and leave them in the head's units. Returns the number of rows."""
-        rows = self.look()
-        self.head.distribution.prepare(self.networks.actor.outputs, self.lookout.legal, rows)
-        for row in range(rows):
-            self.head.explore(self.lookout.envs[row], row)
-        return rows
-
-    def estimate(self) -> Array:
-        self.act()
-        self.networks.critic.forward(self.batch.size)
-        return self.networks.critic.outputs[:, self.networks.value_column]
-
-
-@compiled
-@dataclass
-class Sampling(Agent):
-    actor: Actor
-
-    @kernel
-    def act(self) -> None:
-        self.actor.explore()
-        self.actor.head.to_task()
 
 
 @compiled
@@ -270,6 +176,9 @@ class ActorCritic(RolloutLearner):
             critic.output_gradient[i, column] = scale * error
             loss += error * error
         return loss / rows
+
+    def actor_parameters(self) -> Parameters:
+        return self.optimizer.parameters
 
     def weights(self) -> Weights:
         return self.optimizer.parameters.export()

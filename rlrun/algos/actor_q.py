@@ -25,7 +25,7 @@ from rlrun.settings import redefault, setting
 @dataclass
 class ActorQSettings(OffPolicySettings):
     outputs_an_action: ClassVar[int]
-    takes_memory = False
+    takes_memory, squashes, clones = False, True, True
 
     batch_size: int = redefault(OffPolicySettings, "batch_size", 128)
     target_every: int = redefault(OffPolicySettings, "target_every", 1)
@@ -176,6 +176,9 @@ class ActorQ(ReplayLearner):
         loss = self.critics.regress(sample)
         self.replay.reprioritize()
         return loss * 1.0, self.critic_optimizer.step(self.cadence.due_at)
+
+    def actor_parameters(self) -> Parameters:
+        return self.actor.parameters
 
     def weights(self) -> Weights:
         return self.actor.parameters.export() | self.critics.first.parameters.export()

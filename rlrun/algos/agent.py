@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, ClassVar, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, get_args
 
 from rlrun.contract import Batch, Encoder
 from rlrun.contract.images import Image
@@ -21,6 +21,9 @@ from rlrun.nets.parameters import Block, Parameters
 from rlrun.nets.shape import Shape
 from rlrun.replay.store import StoreSettings
 from rlrun.settings import fields_of, setting
+
+if TYPE_CHECKING:
+    from rlrun.demos.transitions import Transitions
 
 Weights = Mapping[str, Array]
 CONTINUOUS_ONLY = "noise", "noise_correlation"
@@ -39,9 +42,10 @@ class Supplies:
     team: Team = field(default_factory=Team)
     images: tuple[Image, ...] = ()  # Among the encoder's outputs, for the network to convolve.
     basis: bases.Settings = field(default_factory=bases.Settings)
-    # Only a learner has these two, since a stored policy is loaded without its task.
+    # Only a learner has these three, since a stored policy is loaded without its task.
     knowledge: Knowledge = field(default_factory=Knowledge)
     others: Mapping[str, Callable[[Batch], "Agent"]] = field(default_factory=dict)  # Greedy, for each of `runs`.
+    demos: "Transitions | None" = None
 
     def shape(self, outputs: int, extra_inputs: int = 0, **options: Any) -> Shape:
         seen: dict[str, Any] = {"images": self.images, "reading": self.batch.spaces.reading}
@@ -106,6 +110,10 @@ class AlgorithmSettings(ABC):
     actions: ClassVar[tuple[SpaceKind, ...]] = get_args(SpaceKind)
     uses: ClassVar[tuple[str, ...]] = ()
     """Which of the sections `net`, `basis`, `replay` and `normalize` it reads."""
+    imitates: ClassVar[bool] = False
+    """It learns from `demos` itself."""
+    clones: ClassVar[bool] = False
+    """Its first network is an actor, and its learner has `actor_parameters`."""
 
     @abstractmethod
     def learner(self, supplies: Supplies) -> Agent: ...
@@ -142,8 +150,8 @@ class LearnerSettings(OptimizerSettings, AlgorithmSettings):
     """Of an algorithm that trains networks."""
 
     takes_memory: ClassVar[bool] = True
-
-    gamma: float = setting(0.99, "The discount.", least=0, most=1)
+    squashes: ClassVar[bool] = False
+    """A continuous action is the tanh of its network's output."""
 
     def check(self, supplies: Supplies) -> None:
         supplies.net.check_cpu()
@@ -198,3 +206,10 @@ class LearnerSettings(OptimizerSettings, AlgorithmSettings):
             Need("the rows in a gradient step or net.hidden", 2 * self.rows(supplies) * row_bytes),
             Need("env.num_envs or net.hidden", width * row_bytes // 2),
         ]
+
+
+@dataclass
+class ReturnSettings(LearnerSettings):
+    """Of one that learns from rewards."""
+
+    gamma: float = setting(0.99, "The discount.", least=0, most=1)

@@ -33,6 +33,12 @@ class ActionUnits:
         )
         self.all_bounded = bool(bounded.all())
 
+    def from_task(self, actions: Array) -> Array:
+        """Rows of actions. Discrete ones stay as they are."""
+        if self.batch.spaces.action.kind != "continuous":
+            return actions
+        return ((actions - self.centre) / np.where(self.reach, self.reach, 1)).astype(np.float32)
+
     def to_task(self) -> None:
         """Convert the batch's actions in place, once the store has noted them."""
         for env in range(self.batch.size):

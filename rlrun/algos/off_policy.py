@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from rlrun.algos.agent import Agent, LearnerSettings, Need, Supplies
+from rlrun.algos.agent import Agent, Need, ReturnSettings, Supplies
 from rlrun.contract import Batch
 from rlrun.contract.memory import Memory
 from rlrun.jit import Saved, compiled, derive_seed, kernel
@@ -13,7 +13,7 @@ from rlrun.settings import setting
 
 
 @dataclass
-class OffPolicySettings(LearnerSettings):
+class OffPolicySettings(ReturnSettings):
     uses = ("net", "replay", "normalize")
 
     n_step: int = setting(1, "Rewards in a target before it bootstraps.", least=1, most=10_000)

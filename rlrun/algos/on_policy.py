@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from rlrun.algos.agent import Agent, LearnerSettings, Need, Supplies
+from rlrun.algos.agent import Agent, Need, ReturnSettings, Supplies
 from rlrun.contract import Batch
 from rlrun.contract.memory import Memory
 from rlrun.jit import derive_seed, kernel
@@ -11,7 +11,7 @@ from rlrun.settings import setting
 
 
 @dataclass
-class OnPolicySettings(LearnerSettings):
+class OnPolicySettings(ReturnSettings):
     """One update for each rollout."""
 
     uses = ("net", "normalize")

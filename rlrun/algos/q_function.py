@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rlrun.algos.agent import Agent, LearnerSettings, Supplies
+from rlrun.algos.agent import Agent, ReturnSettings, Supplies
 from rlrun.algos.choices import best_choice, random_choice
 from rlrun.algos.lookout import Lookout
 from rlrun.contract import Batch
@@ -17,7 +17,7 @@ from rlrun.settings import setting
 
 
 @dataclass
-class QSettings(LearnerSettings):
+class QSettings(ReturnSettings):
     actions = ("discrete",)
 
     dueling: bool = setting(False, "Split the last hidden layer into a value stream and an advantage stream.")

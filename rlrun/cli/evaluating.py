@@ -43,8 +43,8 @@ def evaluate(run: Run, overrides: list[str], as_json: bool, **options: Any) -> N
 def _against_human(run: Run, overrides: list[str], episodes: int | None, video: Path | None, **options: Any) -> Any:
     from rlrun.cli import human
 
-    if video:
-        raise BadInput("--video cannot film a game against a person.")
+    if video or options.pop("record"):
+        raise BadInput("A game against a person takes no --video or --record.")
     asked = [] if any(each.startswith("eval.opening=") for each in overrides) else ["eval.opening=0"]
     options["opponent"] = "random"
     trial = run.trial(*asked, *overrides, episodes=episodes, **options)
@@ -52,8 +52,8 @@ def _against_human(run: Run, overrides: list[str], episodes: int | None, video: 
 
 
 def round_robin(paths: list[Path], runs: list[Run], overrides: list[str], as_json: bool, **options: Any) -> None:
-    if options.pop("opponent") or options.pop("video") or options["checkpoint"] != "last":
-        raise BadInput("A round robin is among the runs' last policies, without --opponent or --video.")
+    if options.pop("opponent") or options.pop("video") or options.pop("record") or options["checkpoint"] != "last":
+        raise BadInput("A round robin is among the runs' last policies, without --opponent, --video or --record.")
     if len({run.path.resolve() for run in runs}) < len(runs):
         raise BadInput("A run is named twice.")
     pairs = list(itertools.combinations(range(len(runs)), 2))

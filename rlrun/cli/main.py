@@ -95,6 +95,7 @@ def evaluate(
     video: Annotated[
         Path | None, Option(metavar="FILE", help="Film the first episode, or all --episodes, as .gif, .mp4 or .webm.")
     ] = None,
+    record: Annotated[Path | None, Option(metavar="DIR", help="Keep the episodes there, for demos=DIR.")] = None,
 ) -> None:
     """Score a run's greedy policy. With no options, this repeats the run's score."""
     from rlrun.api import load
@@ -102,7 +103,7 @@ def evaluate(
 
     more = [word for word in overrides or [] if "=" not in word or user_path(word).is_dir()]
     changes, paths = [word for word in overrides or [] if word not in more], list(map(_named, [run, *more]))
-    options = {"checkpoint": checkpoint.value, "episodes": episodes, "seed": seed, "video": video}
+    options = {"checkpoint": checkpoint.value, "episodes": episodes, "seed": seed, "video": video, "record": record}
     options["opponent"] = str(_named(opponent)) if opponent == "latest" else opponent
     if more:
         evaluating.round_robin(paths, list(map(load, paths)), changes, as_json, **options)
@@ -168,6 +169,24 @@ def verify(
     from rlrun.cli import checking
 
     raise typer.Exit(0 if checking.verify_run(load(_named(run)), overrides or []) else 1)
+
+
+@app.command()
+def export(
+    run: RunPath,
+    onnx: Annotated[Path | None, Option(metavar="FILE", help="Write the greedy policy.")] = None,
+    minari: Annotated[str | None, Option(metavar="ID", help="Write the recorded episodes, as in mine/run-v0.")] = None,
+    checkpoint: Annotated[Checkpoint, Option(help="Which policy.")] = Checkpoint.last,
+) -> None:
+    """Write a run's policy as ONNX, or its episodes as a Minari dataset."""
+    from rlrun.api import load
+
+    if (onnx is None) == (minari is None):
+        raise BadInput("Give either --onnx FILE or --minari ID.")
+    stored = load(_named(run))
+    if onnx:
+        stored.export_onnx(onnx, "best" if checkpoint == Checkpoint.best else "last")
+    print(stored.export_minari(minari) if minari else onnx)
 
 
 @app.command("list")

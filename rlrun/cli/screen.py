@@ -21,6 +21,8 @@ from rlrun.training.listeners import Listener, Start
 
 WIDTH, SPARK_WIDTH, BARS = 78, 50, "▁▂▃▄▅▆▇█"
 MOST_SHOWN = 12
+PREFIXES = "lesson_", "reward_", INFO
+"""Of the metrics that have a line of their own."""
 FRAME_SECONDS, LINE_SECONDS = 0.2, 10.0
 NOT_LOSSES = {"step", "seconds", "updates", "episodes", "episode_return", "episode_length"}
 
@@ -87,9 +89,10 @@ class Screen(Listener):
     def latest_return(self) -> str:
         return score_text(self.returns[-1] if self.returns else None)
 
-    def loss_text(self, from_task: bool = False) -> str:
-        shown = [(name, value) for name, value in self.losses.items() if name.startswith(INFO) == from_task]
-        return plain("  ".join(f"{name.removeprefix(INFO)} {value:.3g}" for name, value in shown[:MOST_SHOWN])).plain
+    def loss_text(self, prefix: str = "") -> str:
+        own = (name for name in self.losses if (name.startswith(prefix) if prefix else not name.startswith(PREFIXES)))
+        shown = [(name, self.losses[name]) for name in own]
+        return plain("  ".join(f"{name.removeprefix(prefix)} {value:.4g}" for name, value in shown[:MOST_SHOWN])).plain
 
 
 class PlainLines(Screen):
@@ -108,6 +111,7 @@ class PlainLines(Screen):
 
     def _print(self) -> None:
         line = f"{self.pace()}  return {self.latest_return()}  eval {self.evaluation}  {self.loss_text()}"
+        line += f"  lesson: {lessons}" if (lessons := self.loss_text(PREFIXES[0])) else ""
         print(line.rstrip() + f"  faults {self.faults}" * bool(self.faults), file=sys.stderr, flush=True)
 
 
@@ -142,9 +146,9 @@ class Dashboard(Screen):
         grid.add_row("", self.pace())
         grid.add_row("return", Text.assemble((spark, "cyan"), " ", self.latest_return()))
         grid.add_row("eval", Text(self.evaluation, "bold"))
-        for label, text in ("learner", self.loss_text()), ("info", self.loss_text(from_task=True)):
-            if text:
-                grid.add_row(label, Text(text))
+        for prefix in "", *PREFIXES:
+            if text := self.loss_text(prefix):
+                grid.add_row(prefix.rstrip("_") or "learner", Text(text))
         if self.faults:
             grid.add_row("faults", Text(f"{self.faults:,} episodes lost", "yellow"))
         return Panel(grid, title=plain(self.title), title_align="left", width=width, border_style="dim")

@@ -14,7 +14,7 @@ from rlrun.keys import Values, as_overrides
 
 MOST_JOBS = 100_000
 PATH_KEYS = {"output", "task", "experiment", "algo.function", "variant", "launcher.scheduler_file"}
-PATH_KEYS |= {"opponent", "eval.opponent"}
+PATH_KEYS |= {"opponent", "eval.opponent", "demos", "init_from"}
 """Their values are taken as typed, so that spaces, accents and = need no quoting."""
 
 

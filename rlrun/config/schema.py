@@ -17,12 +17,13 @@ from rlrun.nets import mlp
 from rlrun.replay.store import StoreSettings
 from rlrun.settings import build, fields_of, setting
 from rlrun.stages.encoders import NormalizeSettings
+from rlrun.teaching.settings import ImitationSettings, RewardSettings
 from rlrun.trainers.trainer import TrainerSettings
 
 GROUPS = {
     "algo": {
         name: f"rlrun.algos.{name}"
-        for name in ("dqn", "qrdqn", "nstep_q", "pqn", "ppo", "a2c", "sac", "td3", "random", "scripted")
+        for name in ("dqn", "qrdqn", "nstep_q", "pqn", "ppo", "a2c", "sac", "td3", "bc", "random", "scripted")
     }
     | linear.ALGORITHMS,
     "basis": linear.BASES,
@@ -57,6 +58,8 @@ class RunSettings:
     output: str | None = setting(None, "The run's directory. null is a new one under outputs/.")
     opponent: str = setting("self", "In a game, whom the learner trains against: self, a name, a run or file.py:name.")
     opening: int = setting(0, "In a game, each in training begins with from 0 to this many random moves.", least=0)
+    demos: str | None = setting(None, "Episodes to learn from: a run, a recording, a Minari dataset or a table.")
+    init_from: str | None = setting(None, "A run whose last weights and normaliser this one starts with.")
     listeners: list[str] = setting([], "Subclasses of rlrun.Listener, each as path/file.py:Name or module:Name.")
     tuned: str = setting("auto", "A preset in conf/tuned, as ALGO/TASK. auto picks it, and none leaves it out.")
     experiment: str | None = setting(None, "A name in experiments/, or a path to a YAML file of settings.")
@@ -79,6 +82,7 @@ class EvalSettings:
     env: str | None = setting(None, "The pool that evaluations play in, such as gym. null is that of training.")
     opponent: str = setting("random", "In a game, who judges the policy: a name, a run or file.py:name.")
     opening: int | None = setting(None, "In a game, the random moves that each begins with. null is its own.", least=0)
+    lesson: int | Literal["final", "current"] = setting("final", "Of each curriculum, counted from 0.", least=0)
 
 
 @dataclass
@@ -105,6 +109,8 @@ class StopSettings:
 
 SECTIONS: dict[str, type] = {
     "normalize": NormalizeSettings,
+    "imitation": ImitationSettings,
+    "reward": RewardSettings,
     "self_play": SelfPlaySettings,
     "eval": EvalSettings,
     "record": RecordSettings,
@@ -141,6 +147,8 @@ class Config:
     replay: StoreSettings
     trainer: TrainerSettings
     normalize: NormalizeSettings
+    imitation: ImitationSettings
+    reward: RewardSettings
     self_play: SelfPlaySettings
     eval: EvalSettings
     record: RecordSettings
@@ -180,6 +188,10 @@ class Config:
     @property
     def horizon(self) -> int:
         return self.run.schedule_steps or self.run.steps
+
+    @property
+    def demos(self) -> str | None:
+        return self.run.demos
 
     @property
     def opponent(self) -> str:

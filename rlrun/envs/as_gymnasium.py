@@ -32,13 +32,17 @@ class Driver:
         self.batch = task.batch(size, max_steps=task.max_steps if max_steps is None else max_steps, episode_limit=0)
         self.pool, self.begun = task.make_pool(self.batch), False
 
+    @property
+    def _parts(self) -> dict[str, object]:
+        return {"batch": self.batch, "pool": self.pool, "draws": self.pool.draws}
+
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy needs parts of its own, as kernels know them by their addresses."""
-        state = saved_state({"batch": self.batch, "pool": self.pool}), self.pool.snapshot()
+        state = saved_state(self._parts), self.pool.snapshot()
         return Driver, self.arguments, state if self.begun and self.batch.asks.any() else None
 
     def __setstate__(self, state: tuple[dict[str, Array], dict[str, Array]]) -> None:
-        load_state({"batch": self.batch, "pool": self.pool}, state[0])
+        load_state(self._parts, state[0])
         self.begun = self.pool.restore(state[1])
         if not self.begun:
             raise RuntimeError("This environment cannot be copied within an episode.")

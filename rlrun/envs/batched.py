@@ -25,6 +25,8 @@ from rlrun.envs.games import GAMES
 from rlrun.envs.pool import OpenedTask, RestartingSettings
 from rlrun.envs.task import Task
 from rlrun.envs.tasks import TASKS
+from rlrun.envs.variation import Varied, varied_in
+from rlrun.envs.varied_pool import extremes, make_varied
 from rlrun.errors import BadInput, first_line, suggest
 
 BUILT_IN = TASKS | GAMES
@@ -42,7 +44,9 @@ class Settings(RestartingSettings):
             raise BadInput("pipeline=atari is for the games of ALE, with env=gym or env=envpool.")
         cls, source_hash = (BUILT_IN[task], None) if task in BUILT_IN else _users_class(task, origin)
         try:
-            instance = settings.build(cls, self.params, "env.params.")
+            varied = varied_in(self.params)
+            instances = extremes(cls, lambda values: settings.build(cls, self.params | values, "env.params."), varied)
+            instance, limits = instances[0], [each.max_steps for each in instances]
             raw = instance.spaces()
         except BadInput:
             raise
@@ -50,12 +54,14 @@ class Settings(RestartingSettings):
             raise BadInput(f"task={task} could not be made: {first_line(error)}") from error
         if source_hash:
             _try_out(task, instance, raw)
-        return _opened(instance, pipeline, self.time_limit(instance.max_steps), source_hash)
+        return _opened(instance, pipeline, self.time_limit(max(limits) if all(limits) else 0), source_hash, varied)
 
 
-def _opened(task: Task, pipeline: pipelines.Settings, limit: int, source_hash: str | None) -> OpenedTask:
+def _opened(
+    task: Task, pipeline: pipelines.Settings, limit: int, source_hash: str | None, varied: dict[str, Varied]
+) -> OpenedTask:
     raw, kind = task.spaces(), functools.partial(PipedPool, pipeline) if pipeline.is_on else BatchedPool
-    own: dict[str, Any] = {"knowledge": Knowledge() if pipeline.is_on else task.knowledge()}
+    own: dict[str, Any] = {"knowledge": Knowledge() if pipeline.is_on or varied else task.knowledge(), "varied": varied}
     if isinstance(task, Game):
         raw, kind = dataclasses.replace(raw, seats=SEATS), GamePool
         own |= {"opponents": minimax.opponents(task), "opening": task.opening}
@@ -63,7 +69,8 @@ def _opened(task: Task, pipeline: pipelines.Settings, limit: int, source_hash: s
         arrays = [*vars(sys.modules[type(task).__module__]).values(), *vars(task).values()]
         tables = b"".join(each.tobytes() for each in arrays if isinstance(each, np.ndarray) and each.dtype != object)
         own["data_hash"] = hashlib.sha256(tables).hexdigest()[:16]
-    make_pool, audit = functools.partial(kind, task), functools.partial(_unwritten, task)
+    make_pool = functools.partial(make_varied, kind, task, varied) if varied else functools.partial(kind, task)
+    audit = functools.partial(_unwritten, task)
     return OpenedTask(pipeline.spaces(raw), pipeline, limit, source_hash, make_pool, audit=audit, **own)
 
 
@@ -125,7 +132,7 @@ def _try_out(task: str, instance: Task, spaces: Any) -> None:
 
 
 def _lone_pool(task: Task) -> BatchedPool:
-    opened = _opened(task, pipelines.Settings(), 0, None)
+    opened = _opened(task, pipelines.Settings(), 0, None, {})
     return cast(BatchedPool, opened.make_pool(opened.batch(1)))
 
 

@@ -1,6 +1,6 @@
 """The pools of compiled tasks."""
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -25,6 +25,32 @@ def write_legal(task: Task, state: Array, legal: Array) -> None:
         task.mask(state, legal)
 
 
+class Dials(Protocol):
+    """What sets a task's varied parameters."""
+
+    draws: Any
+
+    def begin(self) -> None: ...
+
+    def note(self) -> None: ...
+
+    def turn(self, row: int) -> None: ...
+
+
+@compiled
+class NoDials:
+    draws = None
+
+    def begin(self) -> None:
+        pass
+
+    def note(self) -> None:
+        pass
+
+    def turn(self, row: int) -> None:
+        pass
+
+
 @compiled
 class BatchedPool(Pool):
     task: Task
@@ -33,8 +59,11 @@ class BatchedPool(Pool):
     streams: Saved[Array]
     actions: Array  # The batch's actions, in which a discrete one is a number and not a row.
     errors: Array
+    dials: Dials
 
-    def __init__(self, task: Task, batch: Batch) -> None:
+    def __init__(self, task: Task, batch: Batch, dials: Dials | None = None) -> None:
+        self.dials = dials or NoDials()
+        self.draws = self.dials.draws
         self.task, self.batch, self.errors = task, batch, zeros(batch.size, np.int64)
         self.states, self.streams = zeros((batch.size, task.state_size), np.float64), zeros(batch.size, np.uint64)
         self.actions = batch.action.reshape(batch.size, *batch.spaces.action.shape)
@@ -42,8 +71,10 @@ class BatchedPool(Pool):
     @kernel
     def step(self) -> None:
         batch = self.batch
+        self.dials.note()
         for row in range(batch.size):
             if batch.asks[row]:
+                self.dials.turn(row)
                 self._note(row, attempt(self._step_row, row))
         if batch.close_step():
             self.reset_rows()
@@ -51,7 +82,9 @@ class BatchedPool(Pool):
     @kernel
     def reset_rows(self) -> None:
         batch = self.batch
+        self.dials.begin()
         for i in range(batch.starts):
+            self.dials.turn(batch.starting[i])
             self._note(batch.starting[i], attempt(self._reset_row, batch.starting[i]))
         batch.check()
 
@@ -106,8 +139,8 @@ class BatchedPool(Pool):
 class PipedPool(BatchedPool):
     pipeline: pipelines.Pipeline
 
-    def __init__(self, settings: pipelines.Settings, task: Task, batch: Batch) -> None:
-        super().__init__(task, batch)
+    def __init__(self, settings: pipelines.Settings, task: Task, batch: Batch, dials: Dials | None = None) -> None:
+        super().__init__(task, batch, dials)
         self.pipeline = pipelines.Pipeline(settings, task.spaces())
 
     def _play(self, row: int) -> tuple[float, bool]:

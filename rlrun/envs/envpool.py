@@ -36,6 +36,7 @@ class Settings(PoolSettings):
     def open(self, task: str, origin: Path, pipeline: pipelines.Settings) -> OpenedTask:
         from rlrun.envs.gym.spaces import action_space, observation_space
 
+        self.refuse_varied("envpool")
         envpool, name = require_extra("envpool", "env=envpool", "envpool"), task.removeprefix("ALE/")
         if name not in envpool.list_all_envs():
             advice = suggest(name, envpool.list_all_envs())

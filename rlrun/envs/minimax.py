@@ -8,7 +8,7 @@ import numpy as np
 from rlrun.contract import Batch
 from rlrun.contract.game import SEATS
 from rlrun.contract.legal import NONE, action_at, places
-from rlrun.envs.compiled_pool import write_legal
+from rlrun.envs.compiled_pool import Dials, write_legal
 from rlrun.envs.game import Game, GamePool
 from rlrun.envs.pool import Opponent
 from rlrun.jit import Array, Random, compiled, copy, kernel, zeros
@@ -28,6 +28,7 @@ class Minimax:
     """The arrays are a stack, with an entry for each ply. A value is half the searcher's lead in rewards."""
 
     game: Game
+    dials: Dials
     positions: Array
     batch: Batch
     actions: int
@@ -42,6 +43,7 @@ class Minimax:
 
     def __init__(self, depth: int, pool: GamePool, batch: Batch) -> None:
         self.game, self.positions, self.batch, self.actions = pool.task, pool.states, batch, batch.spaces.choices
+        self.dials = pool.dials
         self.random, self.states = Random(0), zeros((depth + 1, pool.task.state_size), np.float64)
         self.legal, self.place = zeros((depth, batch.legal.shape[1]), batch.legal.dtype), zeros(depth, np.int64)
         self.sign, self.gained, self.alpha, self.beta = (zeros(depth + 1, np.float64) for _ in range(4))
@@ -51,6 +53,7 @@ class Minimax:
         for row in range(self.batch.size):
             if self.batch.asks[row]:
                 self.random.restart(self.batch.episode_seed[row], 1 + self.batch.t[row])
+                self.dials.turn(row // SEATS)
                 copy(self.states[0], self.positions[row // SEATS])
                 self.batch.action[row, 0] = self._choose(row % SEATS)
 

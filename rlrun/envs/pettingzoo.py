@@ -34,18 +34,19 @@ class Settings(SlotSettings):
         from rlrun.envs.gym.slot import Recipe, close_quietly
         from rlrun.envs.gym.watchdog import guarded
 
+        self.refuse_varied("pettingzoo")
         constructor, source_hash = _constructor(task, origin)
         make = functools.partial(Turns, constructor, self.params)
         try:
             with guarded(self.timeout), contextlib.ExitStack() as stack:
-                stack.callback(close_quietly, turns := make(0))
+                stack.callback(close_quietly, turns := make(0, {}))
                 spaces = turns.spaces(task)
         except BadInput:
             raise
         except Exception as error:
             raise BadInput(f"task={task} could not be made and reset: {first_line(error)}") from error
         read_mask = (lambda turns, _: turns.mask) if spaces.masked else None
-        recipe = Recipe(make, read_mask, spaces, pipeline, self.timeout, [(task, origin)] * (":" in task))
+        recipe = Recipe(make, read_mask, spaces, pipeline, self.timeout, [(task, origin)] * (":" in task), {})
         return self.opened(recipe, source_hash, self.time_limit(None))
 
 
@@ -64,7 +65,7 @@ def _constructor(task: str, origin: Path) -> tuple[Callable[..., Any], str | Non
 class Turns:
     """The game as one environment, which always shows the view of the seat to move."""
 
-    def __init__(self, constructor: Callable[..., Any], params: dict[str, Any], _: int) -> None:
+    def __init__(self, constructor: Callable[..., Any], params: dict[str, Any], *_: Any) -> None:
         self.env = constructor(**deepcopy(params))
         self.render, self.close = self.env.render, self.env.close
         self.agents = list(getattr(self.env, "possible_agents", ()))

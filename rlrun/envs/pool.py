@@ -7,17 +7,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
 from rlrun import user_code
 from rlrun.contract import Batch, Spaces, Status
+from rlrun.contract.draws import Draws, notes_for
 from rlrun.contract.game import GameBatch, Player
 from rlrun.contract.knowledge import Knowledge
 from rlrun.envs import pipeline as pipelines
 from rlrun.envs.faults import Fault
 from rlrun.envs.infos import Sums
+from rlrun.envs.variation import Varied, varied_in
+from rlrun.errors import BadInput
 from rlrun.jit import Array
 from rlrun.settings import setting
 from rlrun.sources import digest_data
@@ -38,6 +41,8 @@ class Pool(ABC):
     """Environments behind a `Batch`. The defaults suit a pool whose whole state is in `Saved` fields."""
 
     batch: Batch
+    draws = cast("Draws | None", None)
+    """A pool with varied parameters has its `Draws` here."""
 
     def start(self) -> None:
         """Begin a new episode in every row."""
@@ -114,6 +119,7 @@ class OpenedTask:
     """The names and types of its own columns in the trajectories."""
     opponents: Mapping[str, Opponent] = field(default_factory=dict)
     opening: int = 0
+    varied: Mapping[str, Varied] = field(default_factory=dict)
     data_hash: str | None = None
     """Of the tables that a user's compiled task holds, which may have come from files."""
     own_skip: int = 1
@@ -122,7 +128,13 @@ class OpenedTask:
     def batch(self, size: int, **options: int) -> Batch:
         own = {"max_steps": self.max_steps, "seed_bits": self.seed_bits, "skip": self.pipeline.skip}
         kind = GameBatch if self.spaces.seats > 1 else Batch
-        return kind(self.spaces, size, notes=self.notes, reward_limit=self.pipeline.reward_limit, **own | options)
+        return kind(
+            self.spaces,
+            size,
+            notes=self.notes + notes_for(self.varied),
+            reward_limit=self.pipeline.reward_limit,
+            **own | options,
+        )
 
 
 @dataclass
@@ -136,6 +148,10 @@ class PoolSettings(ABC):
     @abstractmethod
     def open(self, task: str, origin: Path, pipeline: pipelines.Settings) -> OpenedTask:
         """`origin` is the folder that relative paths start from."""
+
+    def refuse_varied(self, pool: str) -> None:
+        for name in varied_in(self.params):
+            raise BadInput(f"env={pool} cannot vary env.params.{name} by episode. Give it one value.")
 
     def check_width(self) -> None:
         """Refuse a `num_envs` that is too small for the other settings."""

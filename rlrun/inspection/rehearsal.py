@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from rlrun.contract import Batch
+from rlrun.contract.draws import PREFIX
 from rlrun.contract.legal import as_masks, used
 from rlrun.envs.pool import Pool
+from rlrun.errors import BadInput
 from rlrun.jit import Array, compiled, copy, inline, is_part, kernel, zeros
 
 FINGERPRINT = "state_fingerprint"
@@ -40,12 +42,21 @@ class Script:
     final_obs: Array
     notes: Array
     noted: Array  # Which of their bytes are known.
+    params: Array  # Of each row, and of each environment's episode.
+    drawn: Array
     endings: int
     first: int
     end: int
     difference: int  # In the row `first`.
 
-    def __init__(self, batch: Batch, rows: Mapping[str, Array], seeds: Array) -> None:
+    def __init__(self, pool: Pool, rows: Mapping[str, Array], seeds: Array) -> None:
+        batch, draws = pool.batch, pool.draws
+        for name in set(batch.records.dtype.names or ()) - rows.keys():
+            raise BadInput(f"The trajectories have no column {name}, which these settings would give.")
+        self.params, self.drawn = zeros((len(seeds), 0), np.float64), zeros((batch.size, 0), np.float64)
+        if draws:
+            self.params = np.column_stack([rows[PREFIX + name] for name in draws.names])
+            self.drawn, draws.replays = draws.values, True
         self.batch, self.seed, self.action = batch, seeds, rows["action"].astype(batch.action.dtype)
         for name in "env", "t", "obs", "legal", "reward", "terminated", "truncated", "final_obs":
             setattr(self, name, zeros(rows[name].shape, rows[name].dtype))
@@ -65,6 +76,7 @@ class Script:
         while self.end < len(self.env) and (self.end == self.first or self.env[self.end] > self.env[self.end - 1]):
             if self.t[self.end] == 0:
                 batch.begin_seeded(self.env[self.end], self.seed[self.end])
+                copy(self.drawn[self.env[self.end]], self.params[self.end])
             self.end += 1
         return self.end > self.first
 
@@ -156,7 +168,7 @@ class Difference:
 
 def first_difference(pool: Pool, rows: Mapping[str, Array], first_seed: int) -> Difference | None:
     """The pool's batch has an `episode_limit` of 0. Episodes that the rows leave open can go on in a later call."""
-    script = Script(pool.batch, rows, (first_seed + rows["episode"]) & pool.batch.seed_mask)
+    script = Script(pool, rows, (first_seed + rows["episode"]) & pool.batch.seed_mask)
     loop: Callable[..., None] = compiled_rehearse if is_part(pool) else rehearse
     loop(pool, script)
     if faults := pool.take_faults():

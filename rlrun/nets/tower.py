@@ -1,6 +1,7 @@
 """The plan of the layers that turn one picture into features."""
 
 from collections.abc import Callable
+from typing import Any
 
 from rlrun.contract.images import Image
 from rlrun.errors import BadInput
@@ -18,6 +19,7 @@ class Tower:
         self.bfloat16 = bfloat16
         self.name, self.source, self.image = name, image, image
         self.steps: list[tuple[Step, int, bool]] = []
+        self.outline: list[tuple[Any, ...]] = []  # Each step's kind and arguments, for an export.
         self.blocks: dict[str, Block] = {}
         self.work = self.floats = 0
 
@@ -41,6 +43,7 @@ class Tower:
             layer = kind(parameters, name, tensors[-1], windows, outputs)
             return [layer, Skip(tensors[-skip], outputs)] if skip else [layer]
 
+        self.outline.append(("convolve", name, size, stride, relu, skip))
         self.blocks |= Convolution.blocks(name, size * size * image.depth, channels)
         self._add(step, Image(1, len(windows.corners), windows.corners.shape[1], channels), relu)
         self.work += self.image.size * size * size * image.depth
@@ -48,10 +51,12 @@ class Tower:
     def frame(self, border: int, relu: bool = False, adds: bool = False) -> None:
         """Surround the picture with zeros."""
         image = self.image
+        self.outline.append(("frame", border, relu))
         self._add(lambda _, ins, out: [Copy.into_frame(ins[-1], image, out, border, adds)], framed(image, border), relu)
 
     def pool(self) -> None:
         image = self.image
+        self.outline.append(("pool",))
         self._add(lambda _, ins, out: [MaxPool(ins[-1], image, out)], pooled(image), False)
 
     def residual(self) -> None:

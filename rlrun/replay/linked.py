@@ -6,9 +6,7 @@ from rlrun.contract import Batch
 from rlrun.contract.frames import Stacker
 from rlrun.contract.memory import Memory
 from rlrun.jit import Array, Saved, compiled, zeros
-from rlrun.replay.ring import Ring
-
-GONE = -1
+from rlrun.replay.ring import GONE, Ring
 
 
 @compiled

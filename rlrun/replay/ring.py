@@ -7,7 +7,7 @@ from rlrun.contract.legal import copy_legal, pack, stored_width
 from rlrun.contract.memory import Memory
 from rlrun.jit import Array, Saved, Spaced, compiled, copy, fill, kernel, zeros
 
-TERMINATED = -1
+TERMINATED = GONE = -1
 
 
 def _record_type(batch: Batch, obs_width: int, memory_width: int) -> np.dtype[np.void]:
@@ -136,6 +136,10 @@ class Ring:
 
     def _keep_edge(self, edge: int, row: int, obs: Array) -> None:
         copy(self.edge_obs[edge], obs)
+
+    def before(self, row: int) -> int:
+        """The same environment's row before, if the ring knows it."""
+        return GONE
 
     def is_whole(self, row: int) -> bool:
         """Whether all of the row's observation is still there."""

@@ -6,8 +6,8 @@ from rlrun.contract import Encoder
 from rlrun.contract.legal import unpack
 from rlrun.contract.memory import History
 from rlrun.jit import Array, compiled, copy, f32, kernel, zeros
-from rlrun.replay.linked import GONE, LinkedRing
-from rlrun.replay.ring import TERMINATED
+from rlrun.replay.linked import LinkedRing
+from rlrun.replay.ring import GONE, TERMINATED
 from rlrun.replay.store import Picks, Sample, Sampler, Store
 
 LARGEST_ERROR_SHARE = 0.9

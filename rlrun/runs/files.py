@@ -71,15 +71,17 @@ def is_locked(root: Path) -> bool:
         return isinstance(error, Busy)
 
 
-def refuse_occupied(root: Path) -> None:
+def refuse_occupied(root: Path, key: str = "output=") -> None:
     try:
         occupied = root.exists() and (
             not root.is_dir() or any(path.name not in (LOCK, STAGING) for path in root.iterdir())
         )
     except OSError as error:
-        raise BadInput(f"output={root} cannot be used: {error.strerror}.") from None
+        raise BadInput(f"{key}{root} cannot be used: {error.strerror}.") from None
     if occupied:
-        raise BadInput(f"output={root} is occupied. Choose another, or continue a run there with rlrun resume.")
+        raise BadInput(
+            f"{key}{root} is occupied. Choose another{', or continue a run there with rlrun resume' * ('=' in key)}."
+        )
 
 
 @contextlib.contextmanager

@@ -5,7 +5,8 @@ from typing import ClassVar
 import numpy as np
 
 from rlrun.contract import Batch
-from rlrun.jit import Array, Saved, compiled, kernel, zeros
+from rlrun.contract.draws import PREFIX
+from rlrun.jit import Array, Saved, compiled, copy, kernel, zeros
 
 BUFFER_ROWS = 2**15
 
@@ -33,6 +34,7 @@ class EpisodeLog:
     episode_return: Array
     episode_length: Array
     terminated: Array
+    notes: Array
 
     def __init__(self, batch: Batch) -> None:
         self.limit, rows = BUFFER_ROWS, BUFFER_ROWS + batch.size
@@ -42,7 +44,10 @@ class EpisodeLog:
             zeros(rows, np.int64) for _ in range(5)
         )
         self.open_return, self.episode_return = zeros(batch.size, np.float64), zeros(rows, np.float64)
-        self.terminated = zeros(rows, bool)
+        self.terminated, records = zeros(rows, bool), batch.records.dtype
+        params = [name for name in records.names or () if name.startswith(PREFIX)]
+        self.notes = zeros((rows, records.itemsize if params else 0), np.uint8)
+        self.params = {name: np.ndarray(rows, records, self.notes)[name] for name in params}
 
     @kernel
     def before_step(self) -> None:
@@ -68,6 +73,7 @@ class EpisodeLog:
                     self.terminated[row] = batch.terminated[env]
                     self.episode[row], self.episode_seed[row] = self.open_episode[env], self.open_seed[env]
                     self.episode_return[row], self.episode_length[row] = self.open_return[env], self.open_length[env]
+                    copy(self.notes[row], batch.notes[env, : self.notes.shape[1]])
                     self._close(env, row)
                     self.count += 1
         return self.count >= self.limit
@@ -83,4 +89,5 @@ class EpisodeLog:
 
     def drain(self) -> dict[str, Array]:
         count, self.count = self.count, 0
-        return {name: getattr(self, name)[:count].copy() for name in self.columns}
+        columns = {name: getattr(self, name) for name in self.columns} | self.params
+        return {name: values[:count].copy() for name, values in columns.items()}

@@ -7,6 +7,9 @@ import numpy as np
 from rlrun.contract import Batch
 from rlrun.jit import Array, Saved, compiled, kernel, zeros
 
+INHERITED_STEPS = 10_000
+"""An inherited scale weighs as much as this many."""
+
 
 @compiled
 class RewardScale:
@@ -25,6 +28,10 @@ class RewardScale:
     def __init__(self, batch: Batch, gamma: float, scale: Array) -> None:
         self.batch, self.gamma, self.scale = batch, gamma, scale
         self.sums, self.squares, self.count = zeros(batch.size, np.float64), 0.0, 0
+
+    def start_at(self, scale: float) -> None:
+        """That of another run, whose critic this one has."""
+        self.scale[0], self.count, self.squares = scale, INHERITED_STEPS, INHERITED_STEPS / scale**2
 
     def before_step(self) -> None:
         for env in range(self.batch.size):

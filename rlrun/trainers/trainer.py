@@ -12,6 +12,7 @@ from rlrun.jit import compiled, kernel
 from rlrun.jit.governor import Governor
 from rlrun.jit.team import Team
 from rlrun.stages import Stages
+from rlrun.stages.curriculum import Curriculum
 from rlrun.stages.episodes import EpisodeLog
 from rlrun.stages.reward_scale import RewardScale
 from rlrun.stages.trajectories import TrajectoryLog
@@ -30,6 +31,7 @@ class Lane:
     learner: Agent
     stages: Stages
     table: Table | None
+    curriculum: Curriculum | None
 
 
 class Trainer(ABC):

@@ -4,9 +4,10 @@ import math
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from rlrun import machine
-from rlrun.algos.agent import LearnerSettings, Need
+from rlrun.algos.agent import LearnerSettings, Need, ReturnSettings
 from rlrun.config.schema import GROUPS, Config, settings_class
 from rlrun.contract import Batch, Spaces
 from rlrun.envs.pool import OpenedTask
@@ -16,15 +17,21 @@ from rlrun.games.side import seats_batch
 from rlrun.jit import Array, derive_seed, saved_state
 from rlrun.jit.team import Team
 from rlrun.stages import Stage, Stages
+from rlrun.stages.curriculum import Curriculum
 from rlrun.stages.encoders import ObservationStatistics
 from rlrun.stages.episodes import EpisodeLog
 from rlrun.stages.reward_scale import RewardScale
 from rlrun.stages.trajectories import TrajectoryLog, row_bytes
+from rlrun.teaching import warm_start
+from rlrun.teaching.teacher import Teacher
 from rlrun.trainers.trainer import Lane
 from rlrun.training.actors import supplies_for
 from rlrun.training.listeners import listeners_of
 from rlrun.training.opponents import Company, find_judge
 from rlrun.training.other_runs import OtherRun
+
+if TYPE_CHECKING:
+    from rlrun.demos.transitions import Transitions
 
 AUTO_TRAJECTORY_BYTES = 2**30
 PROCESS_BYTES = 2**28
@@ -53,9 +60,13 @@ class Plan:
         if config.eval.env and (changes := self.eval_task.spaces.changes_from(task.spaces, loosely=True)):
             raise BadInput(f"task={config.run.task} has other spaces with eval.env={config.eval.env}: {changes}.")
         others = {key: OtherRun.find(path, key, origin, task.spaces) for key, path in config.algo.runs().items()}
+        self.parent = config.run.init_from and OtherRun.find(config.run.init_from, "init_from", origin, task.spaces)
+        self.teacher = Teacher(config.algo, config.imitation, config.reward, config.demos is not None)
+        demos = self._demos()
         self.judge = find_judge(config, self.eval_task, origin)
         self.company = Company(config, task, origin) if task.spaces.seats > 1 else None
-        named = {**others, "eval.opponent": self.judge, "opponent": self.company and self.company.rival}
+        named: dict[str, Any] = {**others, "init_from": self.parent, "demos": demos}
+        named |= {"eval.opponent": self.judge, "opponent": self.company and self.company.rival}
         self.input_hashes = config.input_hashes(origin)
         self.input_hashes |= {key: each.digest for key, each in named.items() if each and each.digest}
         _check_actions(config, task.spaces)
@@ -72,14 +83,43 @@ class Plan:
         self.supplies = replace(
             supplies_for(config, seats_batch(batch) if self.company else batch, origin),
             knowledge=task.knowledge,
+            demos=demos,
             others={key: run.actor for key, run in others.items()},
         )
         config.algo.check(self.supplies)
+        self.teacher.check(self.supplies, config.names["trainer"])
+        self._check_parent()
+        check_lessons(config, task)
         self.value_error = config.algo.value_error(self.supplies)
         self.listeners = listeners_of(config, origin, bool(self.value_error))
         self.needs += config.algo.needs(self.supplies, config.run.steps) * lanes
+        self.needs += self.teacher.needs(self.supplies)
         self.needs += self.company.needs(self.supplies) if self.company else []
         _check_memory(self.needs)
+
+    def _demos(self) -> "Transitions | None":
+        if self.config.demos is None:
+            return None
+        from rlrun.demos.transitions import read
+
+        prefills, best = self.teacher.prefills, self.config.imitation.best
+        outcomes, rewards = prefills or self.config.reward.gail > 0, prefills and self.config.reward.task > 0
+        return read(self.config.demos, self.origin, self.task.spaces, best, outcomes, rewards)
+
+    def _check_parent(self) -> None:
+        if not self.parent:
+            return
+        try:
+            if not isinstance(self.config.algo, LearnerSettings):
+                raise BadInput(f"algo={self.config.names['algo']} has no network to give its weights to.")
+            ours, theirs = (each.to_tree().get("net", {}) for each in (self.config, self.parent.config))
+            for key in (key for key in ours if key not in ("precision", "sequence") and ours[key] != theirs.get(key)):
+                raise BadInput(
+                    f"it has {'net' if key == 'name' else f'net.{key}'}={theirs.get(key)}. Give this run the same."
+                )
+            warm_start.check(self.config.algo, self.supplies, self.parent.weights)
+        except BadInput as error:
+            raise BadInput(f"init_from={self.config.run.init_from} does not fit: {error}") from None
 
     def batch(self, lane: int, lanes: int) -> Batch:
         share = {"lane": lane, "lanes": lanes, "recorded_every": self.episode_spacing}
@@ -141,7 +181,11 @@ class Assembly:
         try:
             table = plan.company.table(pool, self.encoder) if plan.company else None
             own = table.batch if table else batch
-            learner = config.algo.learner(replace(plan.supplies, batch=own, seed=seed, team=self.team))
+            supplies = replace(plan.supplies, batch=own, seed=seed, team=self.team)
+            learner = config.algo.learner(supplies)
+            if plan.parent:
+                warm_start.start_from(learner, supplies, plan.parent.weights)
+            learner = plan.teacher.teach(learner, supplies, fresh_statistics=not plan.parent)
         except BaseException:
             pool.close()
             raise
@@ -151,22 +195,29 @@ class Assembly:
         stages += [trajectories] if plan.episode_spacing else []
         if index == 0 and self.encoder.drifts:
             stages.append(ObservationStatistics(own, self.encoder))
-        if index == 0 and config.normalize.reward and isinstance(config.algo, LearnerSettings):
+        if index == 0 and config.normalize.reward and isinstance(config.algo, ReturnSettings):
             rewards = RewardScale(own, config.algo.gamma, plan.supplies.reward_scale)
             stages.append(rewards)
-        return Lane(batch, pool, episodes, trajectories, rewards, learner, Stages(tuple(stages)), table)
+            if plan.parent and "reward_scale" in plan.parent.weights:
+                rewards.start_at(plan.parent.weights["reward_scale"].item())
+        goals, curriculum = [each.goals for each in plan.task.varied.values()], None
+        if pool.draws and any(goals):
+            stages.append(curriculum := Curriculum(pool.draws, episodes, goals, config.horizon))
+        return Lane(batch, pool, episodes, trajectories, rewards, learner, Stages(tuple(stages)), table, curriculum)
 
     @property
     def stateful(self) -> dict[str, object]:
         """By the names that they have in a checkpoint."""
-        names = "batch", "pool", "episodes", "trajectories", "rewards", "learner"
+        names = "batch", "pool", "episodes", "trajectories", "rewards", "learner", "curriculum"
         own = {in_lane(name, lane): getattr(lane, name) for lane in self.lanes for name in names}
+        own |= {in_lane("draws", lane): lane.pool.draws for lane in self.lanes}
         table = self.lanes[0].table
         return {"encoder": self.encoder} | own | ({"seating": table.seating, "rivals": table.others} if table else {})
 
     def policy(self) -> dict[str, Array]:
         rewards = self.lanes[0].rewards
         statistics = saved_state({"encoder": self.encoder}) | ({"reward_scale": rewards.scale} if rewards else {})
+        statistics |= {"lessons": course.draws.lessons} if (course := self.lanes[0].curriculum) else {}
         return {**self.trainer.weights(), **{name: array.copy() for name, array in statistics.items()}}
 
     def close(self) -> None:
@@ -177,6 +228,16 @@ class Assembly:
 
 def in_lane(name: str, lane: Lane) -> str:
     return f"{name}{lane.batch.lane or ''}"
+
+
+def check_lessons(config: Config, task: OpenedTask) -> None:
+    last, lesson = max((len(each.goals) for each in task.varied.values()), default=0), config.eval.lesson
+    if lesson != "final" and not last:
+        raise BadInput("eval.lesson has an effect only if some env.params.NAME has lessons. Leave it out.")
+    if isinstance(lesson, int) and lesson > last:
+        raise BadInput(f"eval.lesson={lesson} is past the last lesson, which is {last}.")
+    if last and config.trainer.lanes() > 1:
+        raise BadInput(f"trainer={config.names['trainer']} takes no curriculum. Use trainer=sync.")
 
 
 def _check_actions(config: Config, spaces: Spaces) -> None:

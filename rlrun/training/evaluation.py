@@ -18,6 +18,7 @@ from rlrun.games.log import GameLog
 from rlrun.jit import Array, derive_seed
 from rlrun.stages import Stages
 from rlrun.stages.episodes import EpisodeLog
+from rlrun.stages.trajectories import TrajectoryLog
 from rlrun.trainers.loop import Alarm, run_slice
 from rlrun.training.actors import greedy_actor
 from rlrun.training.faults import FaultLedger
@@ -56,6 +57,9 @@ class Trial:
         return self.task.batch(width, max_steps=cap, first_seed=first_seed, episode_limit=episodes)
 
     def players(self, pool: Pool) -> tuple[Agent, EpisodeLog]:
+        if pool.draws and (lesson := self.config.eval.lesson) != "final":
+            wanted = self.policy["lessons"] if lesson == "current" else lesson
+            pool.draws.lessons[:] = np.minimum(wanted, pool.draws.last_lessons)
         if not self.judge:
             return greedy_actor(self.config, pool.batch, self.origin, self.policy), EpisodeLog(pool.batch)
         moves = self.task.opening if self.config.eval.opening is None else self.config.eval.opening
@@ -63,13 +67,22 @@ class Trial:
         return table.match(greedy_actor(self.config, table.batch, self.origin, self.policy)), GameLog(table.seating)
 
     def play(
-        self, episodes: int, faults: FaultLedger, final: bool = True, between_slices: Callable[[], None] = lambda: None
+        self,
+        episodes: int,
+        faults: FaultLedger,
+        final: bool = True,
+        between_slices: Callable[[], None] = lambda: None,
+        record: Callable[[dict[str, Array]], None] | None = None,
     ) -> dict[str, Array]:
-        """Play the first `episodes` episodes to their ends. Taking the first that *finish* would favour short ones."""
+        """Play the first `episodes` episodes to their ends. Taking the first that *finish* would favour short ones.
+
+        `record` is given their transitions, a part at a time.
+        """
         batch, finished = self.batch(min(episodes, self.task.eval_width), episodes, final), []
         with global_streams_kept(), contextlib.closing(self.task.make_pool(batch)) as pool, Alarm() as alarm:
             agent, episode_log = self.players(pool)
-            stages = Stages((episode_log,))
+            transitions = TrajectoryLog(batch, 1) if record else None
+            stages, batch.recorded_every = Stages((episode_log, *filter(None, [transitions]))), bool(record)
             pool.start()
             while batch.asking:
                 faults.settle(pool, evaluating=True)
@@ -78,6 +91,8 @@ class Trial:
                 except RunFailed as error:
                     raise RunFailed(f"{error} of an evaluation") from None
                 finished.append(kept_columns(episode_log.drain()))
+                if record and transitions and (transitions.count >= transitions.limit or not batch.asking):
+                    record(transitions.drain())
                 between_slices()
         rows = {name: np.concatenate([chunk[name] for chunk in finished]) for name in finished[0]}
         cut = np.count_nonzero((rows["episode_length"] == batch.max_steps) & ~rows["terminated"])

@@ -150,6 +150,7 @@ class Journal:
             "step": self.parts.trainer.steps,
             "seconds": progress.seconds,
             **self.parts.trainer.metrics(),
+            **(course.metrics() if (course := self.parts.lanes[0].curriculum) else {}),
             "episodes": progress.episodes + progress.recent_episodes,
             "episode_return": progress.recent_return / count,
             "episode_length": progress.recent_length / count,

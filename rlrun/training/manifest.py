@@ -12,6 +12,7 @@ from rlrun.contract import Spaces
 from rlrun.errors import BadInput
 from rlrun.jit import host
 from rlrun.runs.directory import FORMAT
+from rlrun.teaching.settings import SIGNALS
 from rlrun.training.assembly import Plan
 
 RESULT_PACKAGES = "rlrun", "numba", "llvmlite", "numpy", "gymnasium"
@@ -66,6 +67,13 @@ def new_manifest(plan: Plan, command: list[str]) -> dict[str, Any]:
             "pipeline": config.pipeline.is_on,
             "game": plan.company is not None,
             "self_play": plan.company is not None and plan.company.rival is None,
+            "demos": config.demos is not None,
+            "cloning": bool(plan.teacher.cloning) or config.algo.imitates,
+            "prefill": plan.teacher.prefills,
+            **{name: name in config.reward.strengths for name in SIGNALS},
+            "samplers": any(each.is_random for each in plan.task.varied.values()),
+            "curriculum": any(each.goals for each in plan.task.varied.values()),
+            "init_from": config.run.init_from is not None,
             "bfloat16": config.net.precision == "bfloat16",
         },
         **machine(),

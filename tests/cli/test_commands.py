@@ -89,7 +89,7 @@ from rlrun.launchers import choose
 assert "installed" in str(shipped("conf"))
 assert (shipped("conf").parent / "report/page.html").is_file()
 library, count = Library(), 0
-for group in "algo", "env", "net", "replay", "trainer", "experiment":
+for group in "algo", "env", "pipeline", "net", "basis", "replay", "task", "trainer", "experiment":
     for option in library.options(group):
         algo = "a2c" if option == "async" else "dqn"
         count += bool(compose({"algo": algo, group: option, "algo.function": "a.py:f"}, library))

@@ -49,7 +49,7 @@ def test_by_default_the_run_saves_and_fails_with_the_users_own_line_and_can_go_o
     with pytest.raises(rlrun.RunFailed, match="bad luck"):
         rlrun.resume("run")
     again = rlrun.load("run")
-    assert again.manifest["steps"] > first["steps"] and again.manifest["exact"]
+    assert again.manifest["steps"] > first["steps"] and again.manifest["exact"] == (way == "compiled")
     assert again.trajectories.step.tolist() == list(range(1, again.manifest["steps"] + 1))
 
 

@@ -43,6 +43,11 @@ PLAIN = {
     "outcome": "self.pay, state[0] == 3",
     "observe": "obs[0], obs[1] = state[0], state[1]",
 }
+SHARED_ARRAY = {
+    "step": "self.seen[0] += 1",
+    "outcome": "self.seen[0], state[0] == 3",
+    "observe": "obs[:] = 0\n    seen: Array = None\n    def __post_init__(self): self.seen = np.zeros(1)",
+}
 BRIEF = "algo=random", "steps=10", "eval.episodes=2"
 
 
@@ -125,7 +130,7 @@ def test_a_package_registers_one_through_an_entry_point(monkeypatch):
         ({"outcome": "0, state[0] == 10"}, r"obs\[0\] is 10 at step \d+, outside its bounds, 0 to 9"),
         ({"observe": "obs[0] = 1"}, r"obs\[1\] is not written"),
         ({"outcome": "0, False", "observe": "obs[:] = 0"}, "No episode ended"),
-        ({"step": "self.pay += 1"}, "keeps state from one episode"),
+        (SHARED_ARRAY, "keeps state from one episode"),
     ],
 )
 def test_check_finds(parts, words):

@@ -212,7 +212,9 @@ def test_a_second_signal_abandons_the_save_and_the_run_still_resumes(monkeypatch
 
 
 def test_a_task_that_does_not_repeat_resumes_with_new_episodes_and_says_so(caplog, monkeypatch):
-    monkeypatch.setattr("rlrun.envs.gym.GymPool.repeats_itself", lambda _: True)  # As if it had been stopped early.
+    monkeypatch.setattr(
+        "rlrun.envs.gym.pool.GymPool.repeats_itself", lambda _: True
+    )  # As if it had been stopped early.
     run = rlrun.train(*probe("Unseeded", "gym"), *QUICK, "steps=250")
     run = rlrun.resume(run.path, "steps=600")
     assert not run.manifest["exact"] and "new ones were started" in caplog.text

@@ -28,7 +28,17 @@ class SlotSettings(RestartingSettings):
         from rlrun.envs.gym.pool import GymPool
 
         make_pool, width = functools.partial(GymPool, recipe, self.workers), self.workers or 1
-        return OpenedTask(recipe.spaces, recipe.pipeline, limit, source_hash, make_pool, SEED_BITS, width, **more)
+        return OpenedTask(
+            recipe.spaces,
+            recipe.pipeline,
+            limit,
+            source_hash,
+            make_pool,
+            SEED_BITS,
+            width,
+            varied=recipe.varied,
+            **more,
+        )
 
     def check_width(self) -> None:
         if self.workers > self.num_envs:

@@ -9,6 +9,7 @@ import numpy as np
 from rlrun.envs.gym.slot import Recipe, close_quietly
 from rlrun.envs.gym.watchdog import guarded
 from rlrun.envs.infos import NUMBERS
+from rlrun.envs.variation import last_values
 from rlrun.errors import first_line
 
 STEPS = 20
@@ -17,7 +18,7 @@ STEPS = 20
 def findings(recipe: Recipe, limit: int) -> list[str]:
     try:
         with guarded(recipe.timeout and recipe.timeout * STEPS), contextlib.ExitStack() as stack:
-            stack.callback(close_quietly, env := recipe.make(limit))
+            stack.callback(close_quietly, env := recipe.make(limit, last_values(recipe.varied)))
             return list(dict.fromkeys(_play(recipe, env)))
     except Exception as error:
         return [f"Played by itself from the seed 0, it raised {first_line(error)}"]

@@ -11,7 +11,7 @@ from typing import Any
 from rlrun.envs.faults import Fault
 from rlrun.envs.gym.rows import OUTCOMES, Rows
 from rlrun.envs.gym.slot import Recipe
-from rlrun.envs.gym.squad import Trace
+from rlrun.envs.gym.squad import Start, Trace
 from rlrun.envs.gym.worker import Worker, WorkerLost
 from rlrun.envs.infos import Sums
 
@@ -42,8 +42,8 @@ class Crew:
     def open(self, rows: Iterable[int]) -> list[Fault]:
         return self._call("open", dict.fromkeys(rows), ())
 
-    def reset(self, seeds: dict[int, int]) -> list[Fault]:
-        return self._call("reset", seeds, ())
+    def reset(self, starts: dict[int, Start]) -> list[Fault]:
+        return self._call("reset", starts, ())
 
     def step(self, rows: Iterable[int]) -> list[Fault]:
         self.shared.action[:] = self.own.action

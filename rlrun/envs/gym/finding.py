@@ -18,6 +18,7 @@ from rlrun.envs.gym.slot import MaskReader, Recipe, close_quietly
 from rlrun.envs.gym.spaces import action_space, observation_space
 from rlrun.envs.gym.watchdog import guarded
 from rlrun.envs.task import Task
+from rlrun.envs.variation import last_values, refuse_other_spaces, varied_in
 from rlrun.errors import BadInput, first_line, suggest
 
 if TYPE_CHECKING:
@@ -39,8 +40,8 @@ def find(task: str, settings: "Settings", origin: Path, pipeline: pipelines.Sett
             raise BadInput(f"pipeline=atari decides env.params.{name}. Leave it out, or use pipeline=plain.")
     wrappers = [_wrapper(entry, origin) for entry in settings.wrappers]
 
-    def make(task_steps: int) -> Any:
-        env = constructor(**deepcopy(params))
+    def make(task_steps: int, values: dict[str, Any]) -> Any:
+        env = constructor(**deepcopy(params) | values)
         if not isinstance(env, gymnasium.Env):
             raise BadInput(f"task={task} gives a {type(env).__name__}, which is not a gymnasium.Env.")
         if wrappers:  # Some read the time limit, and some take several steps in one.
@@ -48,20 +49,25 @@ def find(task: str, settings: "Settings", origin: Path, pipeline: pipelines.Sett
             env = gymnasium.wrappers.TimeLimit(env, task_steps) if limit else env
         return functools.reduce(lambda inner, wrap: wrap(inner), wrappers, env)
 
-    try:
-        with guarded(settings.timeout):
-            env = make(limit)
-    except BadInput:
-        raise
-    except Exception as error:
-        keys = [f"env.params.{name}" for name in params] + ["env.wrappers"] * bool(wrappers)
-        reason = first_line(error).partition(" was raised from the environment creator")[0]
-        raise BadInput(f"task={task} could not be made{' with ' * bool(keys)}{', '.join(keys)}: {reason}") from error
-    with contextlib.ExitStack() as stack:
-        stack.callback(close_quietly, env)
-        raw, read_mask = _spaces(env, task, settings.timeout)
+    def probe(values: dict[str, Any]) -> tuple[Spaces, MaskReader | None]:
+        try:
+            with guarded(settings.timeout):
+                env = make(limit, values)
+        except BadInput:
+            raise
+        except Exception as error:
+            keys = ", ".join([f"env.params.{name}" for name in params] + ["env.wrappers"] * bool(wrappers))
+            reason = first_line(error).partition(" was raised from the environment creator")[0]
+            raise BadInput(f"task={task} could not be made{' with ' * bool(keys)}{keys}: {reason}") from error
+        with contextlib.ExitStack() as stack:
+            stack.callback(close_quietly, env)
+            return _spaces(env, task, settings.timeout)
+
+    varied = varied_in(params)
+    raw, read_mask = probe(last_values(varied))
+    refuse_other_spaces(varied, raw, lambda values: probe(values)[0])
     imports = [(reference, origin) for reference in (task, *settings.references()) if ":" in reference]
-    return Recipe(make, read_mask, raw, pipeline, settings.timeout, imports), source_hash, limit
+    return Recipe(make, read_mask, raw, pipeline, settings.timeout, imports, varied), source_hash, limit
 
 
 def _spaces(env: Any, task: str, timeout: float | None) -> tuple[Spaces, MaskReader | None]:

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from rlrun.contract import Batch
+from rlrun.contract.draws import Draws, notes_for
 from rlrun.envs import infos
 from rlrun.envs.faults import Fault
 from rlrun.envs.gym.rows import Rows
 from rlrun.envs.gym.slot import Recipe
-from rlrun.envs.gym.squad import Squad, Trace
+from rlrun.envs.gym.squad import Squad, Start, Trace
 from rlrun.envs.pool import Pool, global_streams_kept
 from rlrun.errors import RunFailed
 from rlrun.jit import Array
@@ -31,6 +32,9 @@ class GymPool(Pool):
         self.asks, self.starting, self.seeds, self.t = (
             each.data for each in (batch.asks, batch.starting, batch.episode_seed, batch.t)
         )
+        if varied := recipe.varied:
+            lessons = {name: each.samplers for name, each in varied.items()}
+            self.draws = Draws(batch, lessons, [each.is_whole for each in varied.values()])
         self.begun = np.zeros(batch.size, bool)
         self.faults: list[Fault] = []
         self.witness: Trace | None = None  # The start of a recent episode.
@@ -47,8 +51,11 @@ class GymPool(Pool):
 
         return Crew(self.recipe, self.rows, self.batch.task_steps, self.workers, self._open_trace)
 
+    def _start(self, row: int) -> Start:
+        return self.seeds[row], self.recipe.named(self.draws.values[row].tolist()) if self.draws else {}
+
     def _trace(self, row: int) -> Trace:
-        return Trace(self.seeds[row], bytes(self.played[row]), int(self.rows.checksum[row]))
+        return Trace(self._start(row), bytes(self.played[row]), int(self.rows.checksum[row]))
 
     def _open_trace(self, row: int) -> Trace | None:
         return self._trace(row) if self.begun[row] and self.asks[row] and not self.batch.is_broken(row) else None
@@ -61,6 +68,8 @@ class GymPool(Pool):
     def step(self) -> None:
         batch, played, actions = self.batch, self.played, self.actions
         rows = self.every_row if batch.asking == batch.size else np.flatnonzero(batch.asks).tolist()
+        if self.draws:
+            self.draws.note()
         if faults := self.squad.step(rows):
             self._note(faults)
         for row in rows:
@@ -73,9 +82,11 @@ class GymPool(Pool):
             self.reset_rows()
 
     def reset_rows(self) -> None:
-        seeds = {row: self.seeds[row] for row in self.starting[: self.batch.starts]}
-        self._note(self.squad.reset(seeds))
-        for row in seeds:
+        if self.draws:
+            self.draws.draw_starting()
+        starts = {row: self._start(row) for row in self.starting[: self.batch.starts]}
+        self._note(self.squad.reset(starts))
+        for row in starts:
             self.played[row], self.begun[row] = bytearray(), True
         self.batch.check()
 
@@ -116,7 +127,8 @@ class GymPool(Pool):
 
     def repeats_itself(self) -> bool:
         """A new environment also shows up any state that leaks from one episode into the next."""
-        batch = type(self.batch)(self.batch.spaces, 1, max_steps=self.batch.task_steps, skip=self.batch.skip)
+        own, notes = self.batch, notes_for(self.recipe.varied)
+        batch = type(own)(own.spaces, 1, max_steps=own.task_steps, skip=own.skip, notes=notes)
         with (
             contextlib.suppress(RunFailed),
             global_streams_kept(),

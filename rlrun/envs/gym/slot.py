@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -15,6 +15,7 @@ from rlrun.contract.spaces import Field
 from rlrun.envs import pipeline as pipelines
 from rlrun.envs.gym.rows import Rows
 from rlrun.envs.infos import Sums, add_info
+from rlrun.envs.variation import Varied, last_values
 from rlrun.errors import first_line
 from rlrun.jit import Array
 
@@ -27,16 +28,21 @@ MaskReader = Callable[[Any, Any], Any]
 class Recipe:
     """All that a process needs to make and read the environments."""
 
-    make: Callable[[int], Any]  # From the time limit.
+    make: Callable[[int, dict[str, Any]], Any]  # From the time limit, and the values of the varied parameters.
     read_mask: MaskReader | None
     raw: Spaces
     pipeline: pipelines.Settings
     timeout: float | None
     imports: list[tuple[str, Path]]  # The user's files that `make` draws on, each with its origin.
+    varied: dict[str, Varied]
 
     @functools.cached_property
     def spaces(self) -> Spaces:
         return self.pipeline.spaces(self.raw)
+
+    def named(self, values: Iterable[float]) -> dict[str, Any]:
+        pairs = zip(self.varied.items(), values, strict=True)
+        return {name: type(each.ends[0])(value) if each.is_whole else value for (name, each), value in pairs}
 
 
 def writer(space: Space | Composite, row: Array) -> Callable[[Any], None]:
@@ -81,16 +87,20 @@ class Slot:
         self.write = writer(recipe.spaces.obs, self.obs)
         self.env: Any = None
         self.sums: Sums = {}
+        self.values = last_values(recipe.varied)
 
     def open(self) -> None:
-        self.env = self.env or self.recipe.make(self.task_steps)
+        self.env = self.env or self.recipe.make(self.task_steps, self.values)
 
     def close(self) -> None:
         env, self.env = self.env, None
         if env:
             close_quietly(env)
 
-    def reset(self, seed: int) -> None:
+    def reset(self, seed: int, values: dict[str, Any]) -> None:
+        if values != self.values:  # They are arguments of its constructor.
+            self.close()
+            self.values = values
         self.open()
         obs, info = self.env.reset(seed=seed)
         self._begin(obs, info)

@@ -17,12 +17,15 @@ from rlrun.envs.infos import Sums
 from rlrun.envs.pipeline import Pipeline
 from rlrun.jit import Array
 
+Start = tuple[int, dict[str, Any]]
+"""An episode's seed, and the values of its varied parameters."""
+
 
 @dataclass(frozen=True)
 class Trace:
     """An episode so far: enough to play it again, and to tell whether it went the same way."""
 
-    seed: int
+    start: Start
     actions: bytes
     checksum: int
 
@@ -79,8 +82,8 @@ class Squad:
     def open(self, rows: Iterable[int]) -> list[Fault]:
         return self._each(rows, Slot.open)
 
-    def reset(self, seeds: dict[int, int]) -> list[Fault]:
-        return self._each(seeds, lambda slot: slot.reset(seeds[slot.row]))
+    def reset(self, starts: dict[int, Start]) -> list[Fault]:
+        return self._each(starts, lambda slot: slot.reset(*starts[slot.row]))
 
     def step(self, rows: Iterable[int]) -> list[Fault]:
         actions, first = self._in_task_units(self.own_actions), self.first
@@ -95,7 +98,7 @@ class Squad:
         actions = np.frombuffer(trace.actions, rows.action.dtype).reshape(-1, rows.action.shape[1])
         sums, slot.sums, ended = slot.sums, {}, False
         try:
-            slot.reset(trace.seed)
+            slot.reset(*trace.start)
             for action, in_task_units in zip(actions, self._in_task_units(actions), strict=True):
                 mask = as_masks(rows.legal[row : row + 1])[0]
                 if ended or (self.spaces.masked and not mask[np.cumsum(counts) - counts + action].all()):

@@ -26,6 +26,7 @@ class Settings(RestartingSettings):
         from rlrun.envs.weiss.pool import NOTES, Heuristic, WeissPool
         from rlrun.envs.weiss.rules import Rules
 
+        self.refuse_varied("weiss")
         if task != self.default_task:
             raise BadInput(f"env=weiss has only task=weiss, not {task}. env.params.deck chooses the cards.")
         rules, limit = build(Rules, self.params, "env.params."), self.time_limit(TIME_LIMIT)

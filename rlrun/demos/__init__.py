@@ -1,0 +1,1 @@
+"""Reads recorded episodes, from any source, into arrays that fit a task."""

@@ -1,0 +1,1 @@
+"""Writes a run's policy or episodes in other tools' formats."""
