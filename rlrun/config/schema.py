@@ -200,7 +200,7 @@ class Config:
     @property
     def eval_pool(self) -> PoolSettings:
         if self.eval.env is None:
-            return self.env
+            return self.env.for_evaluation()
         if self.eval.env not in GROUPS["env"]:
             raise BadInput(f"eval.env={self.eval.env} is not a pool. {suggest(self.eval.env, GROUPS['env'])}")
         shared = keys_for_pool(self.eval.env, dataclasses.asdict(self.env))

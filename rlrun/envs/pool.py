@@ -163,6 +163,9 @@ class PoolSettings(ABC):
         """The user's code that it names, apart from the task."""
         return []
 
+    def for_evaluation(self) -> Self:
+        return self
+
     def for_video(self) -> Self:
         return self
 

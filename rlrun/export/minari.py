@@ -61,7 +61,8 @@ def _episodes(root: Path, spaces: Spaces) -> Iterator[tuple[int, Rows]]:
     for rows in read_transitions(root, spaces):
         ends, finals = rows["terminated"] | rows["truncated"], rows.pop("final_obs")
         order, final_row = np.argsort(rows["episode"], kind="stable"), np.cumsum(ends) - 1
-        for own in np.split(order, np.flatnonzero(np.diff(rows["episode"][order])) + 1) if len(order) else ():
+        groups = np.split(order, np.flatnonzero(np.diff(rows["episode"][order])) + 1) if len(order) else []
+        for own in sorted(groups, key=lambda own: own[-1]):
             number = int(rows["episode"][own[0]])
             pieces[number].append({name: values[own] for name, values in rows.items()})
             if ends[own[-1]]:

@@ -56,7 +56,7 @@ class Plan:
     def __init__(self, config: Config, origin: Path) -> None:
         self.config, self.origin = config, origin
         self.task = task = config.env.open(config.run.task, origin, config.pipeline)
-        self.eval_task = open_for_evaluation(config, origin) if config.eval.env else task
+        self.eval_task = open_for_evaluation(config, origin) if config.eval_pool is not config.env else task
         if config.eval.env and (changes := self.eval_task.spaces.changes_from(task.spaces, loosely=True)):
             raise BadInput(f"task={config.run.task} has other spaces with eval.env={config.eval.env}: {changes}.")
         others = {key: OtherRun.find(path, key, origin, task.spaces) for key, path in config.algo.runs().items()}

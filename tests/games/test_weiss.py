@@ -38,6 +38,7 @@ def test_each_recorded_game_is_the_engines_own(shaping):
         assert buffers.terminated and game.outcome == row.reward_terminal * (1 if row.actor == game.seat else -1)
     assert run.episodes.outcome.mean() < 0 and set(run.trajectories.engine_spec_hash) == {weiss_sim.SPEC_HASH}
     assert run.trajectories.reward_damage.any() == bool(shaping) and run.verify().difference is None
+    assert (run.evals.episode_return == run.evals.outcome).all()
     assert "reward was" in run.verify("env.params.damage_reward=1").difference.what
 
 

@@ -32,7 +32,7 @@ CASES = {
     "algo=sac": Spaces(VECTOR, Space.box([2, -1], [6, 0])),
     "algo=ppo net.memory=lstm": Spaces(VECTOR, BRANCHES, masked=True),
     "algo=dqn net.memory=gru normalize.obs=false": Spaces(VECTOR, CHOICE),
-    "algo=dqn net=resnet net.channels=[16] net.hidden=[16]": Spaces(MIXED, CHOICE),
+    "algo=ppo net=resnet net.channels=[16] net.hidden=[16]": Spaces(MIXED, Space.box([-np.inf], [np.inf])),
     "algo=dqn net=simple net.hidden=[16]": Spaces(MIXED, CHOICE),
     "algo=ppo algo.shared=true": Spaces(CARDS[0], Space.discrete(5), listed=True, reading=CARDS[1]),
 }

@@ -1,8 +1,9 @@
 """`env=weiss`: the card game Weiss Schwarz, in weiss-sim's engine."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from rlrun.envs import pipeline as pipelines
 from rlrun.envs.pool import OpenedTask, RestartingSettings
@@ -10,6 +11,7 @@ from rlrun.errors import BadInput, require_extra
 from rlrun.settings import build, setting
 
 MOST_GAMES, TIME_LIMIT, LONGEST = 2**14, 2000, 20_000
+SHAPING = "damage_reward", "level_reward", "board_reward", "no_progress_penalty"
 HEURISTICS = "base", "aggressive", "control"
 
 
@@ -36,3 +38,7 @@ class Settings(RestartingSettings):
             pipeline.spaces(rules.spaces()), pipeline, limit, None, functools.partial(WeissPool, rules, self.workers),
             notes=NOTES, opponents={name: functools.partial(Heuristic, name) for name in HEURISTICS},
         )  # fmt: skip
+
+    def for_evaluation(self) -> Self:
+        """Shaping is an aid to learning, so a score counts only wins and losses."""
+        return replace(self, params={name: value for name, value in self.params.items() if name not in SHAPING})

@@ -10,10 +10,10 @@ import weiss_sim
 
 from rlrun.contract import Space, Spaces
 from rlrun.contract.reading import Reading
+from rlrun.envs.weiss import SHAPING
 from rlrun.errors import BadInput, first_line, suggest
 from rlrun.settings import setting
 
-SHAPING = "damage_reward", "level_reward", "board_reward", "no_progress_penalty"
 STAGE_SLOT = "card", 2.0, 1.0, 5000.0, 2.0, 2.0, 1.0
 """A card's id, and the usual size of its status, attack flag, power, soul, soul now and side-attack flag."""
 SIZES = {"phase": 4, "decision_kind": 4, "last_action_kind": 10, "last_action_arg0": 5, "attack_counter_power": 2000}

@@ -1,0 +1,2 @@
+# PettingZoo's own TicTacToe.
+env: pettingzoo

@@ -1,0 +1,2 @@
+# The card game Weiss Schwarz.
+env: weiss
