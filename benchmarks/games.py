@@ -1,4 +1,4 @@
-"""Judges the runs of `experiment=games` or `env=weiss`, and prints a table: python -m benchmarks.games FOLDER
+"""Judges the runs of `experiment=games`, and prints a table: python -m benchmarks.games FOLDER
 
 Nim and TicTacToe are searched exhaustively, and Weiss Schwarz is played in a loop that uses weiss-sim directly.
 """
@@ -82,8 +82,8 @@ JUDGES = {
 }
 
 if __name__ == "__main__":
-    print("| Game | algo | seed | Steps | Seconds | Result |\n" + "| --- " * 6 + "|")
+    print("| Game | algo | seed | Steps | Result |\n" + "| --- " * 5 + "|")
     for run in map(rlrun.load, find_runs(Path(sys.argv[1]))):
         task, algo, seed = run.config["task"], run.config["algo"]["name"], run.config["seed"]
-        facts = task, algo, seed, f"{run.manifest['steps']:,}", f"{run.manifest['seconds']:.0f}", JUDGES[task](run)
+        facts = task, algo, seed, f"{run.manifest['steps']:,}", JUDGES[task](run)
         print("|", " | ".join(map(str, facts)), "|", flush=True)
