@@ -6,15 +6,21 @@ from typing import Any
 
 TIME_LIMITS = {
     "Acrobot-v1": 500,
+    "Baird": 1000,
     "CartPole-v1": 500,
     "CartPoleNoVel-v1": 500,
     "Catch": None,
+    "CliffWalking-v1": None,
+    "FrozenLake-v1": 100,
+    "HIVTreatment": 200,
     "MountainCar-v0": 200,
     "MountainCarContinuous-v0": 999,
     "Pendulum-v1": 200,
+    "RandomWalk": None,
+    "Roulette": 100,
     "TMaze": None,
 }
-"""None where the task's parameters decide."""
+"""None where there is none, or the task's parameters decide."""
 
 
 def id_of(task: str) -> str:

@@ -37,7 +37,7 @@ def show() -> None:
     algorithms = {name: settings_class("algo", name) for name in GROUPS["algo"]}
     rows = [[name, summary(cls), ", ".join(cls.actions), ", ".join(cls.uses)] for name, cls in algorithms.items()]
     section(["algo=", "", "actions", "uses"], rows + own_options("algo"))
-    for group in "env", "pipeline", "replay", "net", "trainer":
+    for group in "env", "pipeline", "replay", "net", "basis", "trainer":
         section(
             [f"{group}=", ""],
             [[name, summary(settings_class(group, name))] for name in GROUPS[group]] + own_options(group),

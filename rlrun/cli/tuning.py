@@ -70,13 +70,15 @@ def _go_on(study: Study) -> None:
 def _workload(study: Study) -> Workload:
     with prints_as_progress():
         workload = jobs.check_jobs(study.root, study.origin, study.corner_jobs())
+    if len(workload.scored_by_error) > 1:
+        raise BadInput("Some trials would have a return for a score, and some a value error. Tune them apart.")
     return replace(workload, jobs=max(study.trials, study.fresh_seeds))
 
 
 def _run(study: Study, workers: Workers, workload: Workload) -> None:
     from rlrun.tuning.search import Outcome, Search
 
-    with contextlib.closing(Search(study)) as search:
+    with contextlib.closing(Search(study, lower_is_better=True in workload.scored_by_error)) as search:
         with jobs_screen("trials", study.trials, search.finished) as show:
 
             def show_trial(outcome: Outcome, notices: list[str]) -> None:
@@ -96,6 +98,7 @@ def _run(study: Study, workers: Workers, workload: Workload) -> None:
         sweeping.raise_for(fresh, failures)
     scores = [directory.read_manifest(fresh.root / job.name)["score"] for job in fresh.jobs]
     spread = f", 95% interval {interval_text(*interval)}" if (interval := bootstrap_interval(scores)) else ""
-    score = f"{score_text(interquartile_mean(scores))}  (interquartile mean of {len(scores)} fresh seeds{spread})"
+    measure = "value error, " * (True in workload.scored_by_error) + "interquartile mean"
+    score = f"{score_text(interquartile_mean(scores))}  ({measure} of {len(scores)} fresh seeds{spread})"
     study.write_best(config, tuned, f"Score: {score}")
     print(f"trial {winner.number}, {tally}: {label(tuned)}\nscore: {score}\n{study.root / BEST}")

@@ -23,6 +23,7 @@ class Workload:
     inputs: list[Path]  # What they read.
     jobs: int
     fit_in_memory: int  # How many of them do, on this machine.
+    scored_by_error: frozenset[bool] = frozenset()  # Whether their scores are value errors.
 
     @property
     def stop_file(self) -> Path:

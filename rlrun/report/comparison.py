@@ -11,10 +11,10 @@ import numpy as np
 from rlrun.errors import BadInput, suggest
 from rlrun.keys import as_overrides
 from rlrun.report import curves, methods
-from rlrun.report.curves import AXES, TRAINING_RETURN, Chart
+from rlrun.report.curves import AXES, MEAN, TRAINING_RETURN, Chart
 from rlrun.report.groups import MARKS, Group, compare_with, gather, time_to_reach
 from rlrun.report.scales import SCALES, by_task
-from rlrun.report.stored import EVALUATION, read_runs
+from rlrun.report.stored import EVALUATION, matching, read_runs
 from rlrun.runs.tables import column_names
 
 if TYPE_CHECKING:
@@ -31,6 +31,11 @@ class Options:
     y: str | None = None
     thresholds: Sequence[str] = ()
     bounds: Sequence[str] = ()
+    y_ranges: Sequence[str] = ()
+
+    @property
+    def column(self) -> str:
+        return (self.y or TRAINING_RETURN).removeprefix(MEAN)
 
     @property
     def tables(self) -> list[str]:
@@ -43,7 +48,7 @@ class Report:
         for path in paths:
             if not path.is_dir():
                 raise BadInput(f"There is no folder {path}.")
-        found, self.problems = read_runs(paths, {table: [options.y or TRAINING_RETURN] for table in options.tables})
+        found, self.problems = read_runs(paths, {table: [options.column] for table in options.tables})
         if not (found or self.problems):
             raise BadInput(f"There are no runs in {', '.join(map(str, paths))}. Make one with rlrun train.")
         self.runs = [run for run in found if run.config.get("trial") is None] or found
@@ -54,7 +59,8 @@ class Report:
             self.tasks.setdefault(group.task, []).append(group)
         self._check_axes()
 
-        known = {task: SCALES[task] for task in self.tasks if task in SCALES}
+        known = {task: SCALES[task] for task, groups in self.tasks.items() if task in SCALES and groups[0].sign > 0}
+        self.y_ranges = by_task("--ylim", list(options.y_ranges), "LOW:HIGH", set(self.tasks))
         thresholds = by_task("--threshold", list(options.thresholds), "SCORE", set(self.tasks))
         for group in self.groups:
             if group.task in thresholds:
@@ -73,13 +79,13 @@ class Report:
             raise BadInput(f"--x {x} is not an axis or a setting that differs. {suggest(x, {*AXES, *keys})}")
         if y and x not in AXES:
             raise BadInput(f"--x {x} shows scores, so leave --y out.")
-        if y and y != EVALUATION:
+        if y and self.options.column != EVALUATION:
             tables = self.options.tables
             runs = [group.members[0] for group in self.groups if group.members]
             names = {EVALUATION}.union(*(column_names(run.path, table) for run in runs for table in tables)) - {
                 "run_id"
             }
-            if y not in names:
+            if not matching(self.options.column, names):
                 raise BadInput(f"--y {y} is not a column. {suggest(y, names)}")
 
     def charts(self, x: str | None = None, most: int | None = MOST_CURVES) -> list[Chart]:

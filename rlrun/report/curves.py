@@ -1,19 +1,21 @@
 """Learning curves: the interquartile mean over a group's runs, at points that they share."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from rlrun.report.groups import Group
-from rlrun.report.statistics import Array, bootstrap_interval, interquartile_mean
-from rlrun.report.stored import EVALUATION, Series, StoredRun, as_text
+from rlrun.report.statistics import Array, bootstrap_interval, interquartile_mean, mean_interval
+from rlrun.report.stored import EVALUATION, VALUE_ERROR, Series, StoredRun, as_text, matching
 from rlrun.report.text import label
 
 AXES = "step", "seconds", "episode"
 MOST_POINTS = 200
 TRAINING_RETURN = "episode_return"
+MEAN = "mean:"
+"""Before a column's name, it asks for the mean over runs, which textbooks plot."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Curve:
     x: Array
     y: Array
     band: tuple[Array, Array] | None
+    column: str | None = None  # If the chart has several.
 
 
 @dataclass(frozen=True)
@@ -42,19 +45,36 @@ class Chart:
 
     @property
     def y_title(self) -> str:
-        return {EVALUATION: "return in evaluation", TRAINING_RETURN: "return in training"}.get(self.y, self.y)
+        titles = {EVALUATION: "return in evaluation", TRAINING_RETURN: "return in training", VALUE_ERROR: "value error"}
+        column = self.y.removeprefix(MEAN)
+        return "mean " * (column != self.y) + titles.get(column, column)
+
+    def panels(self) -> list["Chart"]:
+        """Itself, or if it is of several columns, a chart of those for each group."""
+        if not self.curves[0].column:
+            return [self]
+        own = defaultdict(list)
+        for curve in self.curves:
+            own[curve.name].append(replace(curve, name=curve.column or ""))
+        return [replace(self, task=f"{self.task}, {name}", curves=curves) for name, curves in own.items()]
 
 
 def learning_chart(groups: list[Group], x: str, y: str | None) -> Chart:
     """Of one task. Without `y` it shows evaluations if every run has several, and else the training episodes."""
     evaluated = all(len(run.evaluations[0]) > 2 for group in groups for run in group.members)
+    if groups[0].score_is == VALUE_ERROR:
+        y = {None: VALUE_ERROR, EVALUATION: VALUE_ERROR, MEAN + EVALUATION: MEAN + VALUE_ERROR}.get(y, y)
     y = y or (EVALUATION if evaluated and x != "episode" else TRAINING_RETURN)
-    curves = []
+    pattern, curves = y.removeprefix(MEAN), []
     for group in groups:
-        if series := [each for run in group.members if len((each := _series(run, x, y))[0])]:
-            points, values = aligned(series)
-            name = group.name + " (survivors)" * bool(group.failed)
-            curves.append(Curve(name, points, interquartile_mean(values), bootstrap_interval(values)))
+        known = dict.fromkeys(name for run in group.members for name in (EVALUATION, *run.metrics, *run.episodes))
+        for column in matching(pattern, known):
+            if series := [each for run in group.members if len((each := _series(run, x, column))[0])]:
+                points, values = aligned(series)
+                middle = interquartile_mean(values) if pattern == y else values.mean(axis=-1)
+                band = bootstrap_interval(values) if pattern == y else mean_interval(values)
+                name = group.name + " (survivors)" * bool(group.failed)
+                curves.append(Curve(name, points, middle, band, None if column == pattern else column))
     return Chart(groups[0].task, x, y, curves)
 
 
@@ -117,7 +137,7 @@ def effect_chart(groups: list[Group], key: str) -> Chart:
         x, y, low, high = np.array(sorted(points, key=lambda point: point[0]), float).T
         curves.append(Curve(name or "otherwise default" * (len(lines) > 1), x, y, (low, high)))
     ticks = None if numeric else [label({"": values[text]})[1:] for text in places]
-    return Chart(groups[0].task, key, "score", curves, ticks)
+    return Chart(groups[0].task, key, VALUE_ERROR if groups[0].score_is == VALUE_ERROR else "score", curves, ticks)
 
 
 def rows_of(chart: Chart) -> list[dict[str, Any]]:
@@ -127,5 +147,5 @@ def rows_of(chart: Chart) -> list[dict[str, Any]]:
         xs = [chart.ticks[int(x)] for x in curve.x] if chart.ticks else curve.x
         for point in zip(xs, curve.y, low, high, strict=True):
             values = dict(zip(("x", "iqm", "ci_low", "ci_high"), point, strict=True))
-            rows.append({"task": chart.task, "name": curve.name, "y": chart.y, **values})
+            rows.append({"task": chart.task, "name": curve.name, "y": curve.column or chart.y, **values})
     return rows

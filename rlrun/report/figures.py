@@ -1,6 +1,7 @@
 """A report's pictures, drawn with Matplotlib."""
 
 import contextlib
+import functools
 import io
 import warnings
 from collections.abc import Callable, Iterator
@@ -55,15 +56,24 @@ class Artist:
         return [PALETTE[(self.order[name] if known else index) % len(PALETTE)] for index, name in enumerate(names)]
 
     def curves(self, x: str | None = None) -> list[Panel]:
-        return [lambda axes, chart=chart: self._chart(axes, chart) for chart in self.report.charts(x)]  # type: ignore[misc]
+        return self._panels(self.report.charts(x))
 
     def effects(self) -> list[Panel]:
-        return [lambda axes, chart=chart: self._chart(axes, chart) for chart in self.report.effects()]  # type: ignore[misc]
+        return self._panels(self.report.effects())
+
+    def _panels(self, charts: list[Chart]) -> list[Panel]:
+        return [
+            functools.partial(self._chart, chart=panel, y_range=self.report.y_ranges.get(chart.task))
+            for chart in charts
+            for panel in chart.panels()
+        ]
 
     def intervals(self) -> list[Panel]:
         panels = [
             self._estimates(
-                task, "interquartile mean", [(g.name, g.iqm or 0, g.ci_low, g.ci_high) for g in groups if g.rank]
+                task,
+                "interquartile mean" + " of the value error" * (groups[0].sign < 0),
+                [(g.name, g.iqm or 0, g.ci_low, g.ci_high) for g in groups if g.rank],
             )
             for task, groups in self.report.tasks.items()
         ]
@@ -99,10 +109,10 @@ class Artist:
             handles, map(_short, names), loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=columns, fontsize=8
         )
 
-    def _chart(self, axes: Any, chart: Chart) -> None:
+    def _chart(self, axes: Any, chart: Chart, y_range: tuple[float, ...] | None) -> None:
         curves, swept = chart.curves[:MOST_CURVES], chart.x not in AXES
         self._lines(axes, [(curve.name, curve.x, curve.y, curve.band) for curve in curves], "o" * swept)
-        axes.set(title=_short(chart.task), xlabel=_short(chart.x), ylabel=_short(chart.y_title))
+        axes.set(title=_short(chart.task), xlabel=_short(chart.x), ylabel=_short(chart.y_title), ylim=y_range)
         if chart.ticks:
             axes.set_xticks(range(len(chart.ticks)), map(_short, chart.ticks))
             return

@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections import defaultdict
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from rlrun.report.statistics import (
     difference_interval,
     interquartile_mean,
 )
-from rlrun.report.stored import StoredRun, as_text
+from rlrun.report.stored import VALUE_ERROR, StoredRun, as_text
 from rlrun.report.text import label
 
 MARKS = {
@@ -38,6 +38,7 @@ class Group:
     repeats: int
     """Runs of a seed that has been counted."""
     steps: int
+    score_is: str
     scores: list[float]
     mean: float | None
     iqm: float | None
@@ -61,6 +62,11 @@ class Group:
     given: list[StoredRun] = field(kw_only=True)
     """With the failed and the repeated ones."""
 
+    @property
+    def sign(self) -> int:
+        """Of a change in score that is for the better."""
+        return -1 if self.score_is == VALUE_ERROR else 1
+
     def row(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self) if not each.kw_only}
 
@@ -69,13 +75,16 @@ def gather(runs: list[StoredRun], by: list[str]) -> list[Group]:
     """Ranked within each task. With keys in `by`, a group is all the runs of a task that agree on those."""
     members: dict[str, list[StoredRun]] = defaultdict(list)
     for run in runs:
-        pooled = [run.settings["task"], run.settings["task_source_hash"], _values(run, by)]
+        pooled = [run.settings["task"], run.settings["task_source_hash"], run.score_is, _values(run, by)]
         members[as_text(pooled) if by else run.identity].append(run)
     gathered = list(members.values())
     names = _name_by(gathered, by) if by else name_groups(gathered)
-    by_task = defaultdict(list)
-    for group in map(_group, gathered, names):
-        by_task[group.task].append(group)
+    groups, by_task = list(map(_group, gathered, names)), defaultdict(list)
+    played = {group.task for group in groups if group.score_is != VALUE_ERROR}
+    for group in groups:
+        # Errors and returns are never ranked together.
+        task = f"{group.task} (value error)" if group.score_is == VALUE_ERROR and group.task in played else group.task
+        by_task[task].append(replace(group, task=task))
     return [group for task in sorted(by_task) for group in _ranked(by_task[task])]
 
 
@@ -128,6 +137,7 @@ def _group(runs: list[StoredRun], names: Names) -> Group:
         failed=len(counted) - len(finished),
         repeats=len(runs) - len(counted),
         steps=max(run.settings["steps"] for run in runs),
+        score_is=(finished or runs)[0].score_is,
         scores=scores,
         mean=statistics.fmean(scores) if scores else None,
         iqm=float(interquartile_mean(scores)) if scores else None,
@@ -143,21 +153,21 @@ def _group(runs: list[StoredRun], names: Names) -> Group:
 
 def _ranked(groups: list[Group]) -> list[Group]:
     """Equal scores share a rank. Groups without one come last, by name."""
-    scores = np.sort([group.iqm for group in groups if group.iqm is not None and not group.failed])
+    scores = np.sort([group.sign * group.iqm for group in groups if group.iqm is not None and not group.failed])
     budgets = {run.settings["steps"] for group in groups for run in group.members}
     for group in groups:
         if group.iqm is not None and not group.failed:
-            group.rank = 1 + len(scores) - int(scores.searchsorted(group.iqm, "right"))
+            group.rank = 1 + len(scores) - int(scores.searchsorted(group.sign * group.iqm, "right"))
         group.marks += ["budget"] * (len(budgets) > 1)
     return sorted(groups, key=lambda group: (group.rank or math.inf, group.name))
 
 
 def time_to_reach(group: Group, threshold: float) -> None:
-    """Medians over the runs, of the first evaluation at or above it. A run that never gets there counts as longest."""
+    """Medians over the runs, of the first evaluation that is as good. A run that never gets there counts as longest."""
     steps, seconds = [math.inf] * group.failed, [math.inf] * group.failed
     for run in group.members:
-        at, returns = run.evaluations
-        first = at[returns >= threshold][:1]
+        at, scores = run.evaluations
+        first = at[group.sign * scores >= group.sign * threshold][:1]
         steps.append(float(first[0]) if len(first) else math.inf)
         seconds.append(float(run.seconds_at(first)[0]) if len(first) else math.inf)
     group.threshold, group.reached = threshold, sum(map(math.isfinite, steps))

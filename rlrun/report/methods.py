@@ -84,9 +84,15 @@ def across_tasks(groups: list[Group], bounds: dict[str, tuple[float, ...]]) -> l
     return suites
 
 
+def _normalised(group: Group, bounds: tuple[float, ...]) -> Array:
+    """1 is at the better bound, which for a value error is the lower."""
+    worse, better = bounds[:: group.sign]
+    return (np.array(group.scores) - worse) / (better - worse)
+
+
 def _method(name: str, groups: list[Group], bounds: dict[str, tuple[float, ...]]) -> Method:
     failed = sum(group.failed for group in groups)
-    scores = [] if failed else [(np.array(g.scores) - bounds[g.task][0]) / np.ptp(bounds[g.task]) for g in groups]
+    scores = [] if failed else [_normalised(group, bounds[group.task]) for group in groups]
     estimates = {
         key: (float(statistic(scores)), statistics.stratified_interval(statistic, scores))
         for key, statistic in (AGGREGATES.items() if scores else ())

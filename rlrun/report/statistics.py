@@ -54,6 +54,12 @@ def bootstrap_interval(scores: ArrayLike) -> Any:
     return _ends(_resampled_means(scores)) if np.shape(scores)[-1] >= LEAST_FOR_INTERVAL else None
 
 
+def mean_interval(scores: Array) -> Any:
+    """The same for the plain mean."""
+    count = scores.shape[-1]
+    return _ends(scores @ _shares(count, (0, 0)).T) if count >= LEAST_FOR_INTERVAL else None
+
+
 def difference_interval(scores: list[float], baseline: list[float]) -> Interval | None:
     if min(len(scores), len(baseline)) < LEAST_FOR_INTERVAL:
         return None

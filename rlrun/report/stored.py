@@ -1,6 +1,7 @@
 """Reads runs as plain data."""
 
 import contextlib
+import fnmatch
 import json
 import math
 from collections.abc import Iterable, Iterator
@@ -16,7 +17,7 @@ from rlrun.errors import BadInput, first_line
 from rlrun.keys import SAME, Values, as_overrides
 from rlrun.report.statistics import Array
 from rlrun.runs import directory
-from rlrun.runs.tables import read_columns
+from rlrun.runs.tables import column_names, read_columns
 
 NEUTRAL = {"seed", "output", "threads", "tuned", "experiment", "variant", "trial", "record", "checkpoint"}
 NEUTRAL |= {"env.workers", "env.timeout", "env.max_faults"}
@@ -25,6 +26,7 @@ _PLAIN = {"skip": 1, "max_pool": False, "crop": None, "resize": None, "grey": Fa
 ADDED: list[tuple[str, tuple[str, ...], Values]] = [
     ("env", (), {"trainer": "sync", "eval.env": None, "pipeline": "plain", "pipeline.clip_reward": False}),
     ("env", (), {f"pipeline.{name}": value for name, value in _PLAIN.items()}),
+    ("env", (), {"stop.episodes": None}),
     ("env", ("gym",), {"env.wrappers": []}),
     ("net", (), {"net.precision": "float32", "net.memory": "none", "net.memory_size": 64, "net.sequence": 16}),
     ("algo", ("dqn", "qrdqn"), {"algo.burn_in": 8}),
@@ -33,10 +35,12 @@ ADDED: list[tuple[str, tuple[str, ...], Values]] = [
 DAMAGE = KeyError, TypeError, ValueError, OverflowError, OSError, pa.ArrowException
 EVALUATION = "eval"
 """The column of a run's mean return in evaluations."""
+VALUE_ERROR = "value_error"
+"""A column of the metrics, and the one sort of score for which lower is better."""
 
 Series = tuple[Array, Array]
 Columns = dict[str, list[str]]
-ALWAYS_READ = {"metrics": ["step", "seconds", "episodes"], "evals": ["step", "final", "episode_return"]}
+ALWAYS_READ = {"metrics": ["step", "seconds", "episodes", VALUE_ERROR], "evals": ["step", "final", "episode_return"]}
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,11 @@ class StoredRun:
     metrics: dict[str, Array]
     episodes: dict[str, Array]
     evaluations: Series
-    """Steps, and the mean return at each."""
+    """Steps, and the mean return or the value error at each."""
+
+    @property
+    def score_is(self) -> str:
+        return score_is(self.manifest)
 
     @property
     def finished(self) -> bool:
@@ -73,6 +81,15 @@ class StoredRun:
     def seconds_at(self, steps: Array) -> Array:
         known, seconds = [np.append(0, self.metrics.get(name, [])) for name in ("step", "seconds")]
         return np.interp(steps, known, seconds)
+
+
+def score_is(manifest: dict[str, Any]) -> str:
+    return VALUE_ERROR if manifest.get("score_is") == VALUE_ERROR else "return"
+
+
+def matching(pattern: str, names: Iterable[str]) -> list[str]:
+    """A * in a column's name stands for anything."""
+    return fnmatch.filter(names, pattern) if "*" in pattern else [name for name in names if name == pattern]
 
 
 def as_text(value: Any) -> str:
@@ -122,6 +139,8 @@ def _failed_at_once(sweep: Path, found: dict[Path, StoredRun | str]) -> dict[Pat
         manifest: dict[str, Any] = next(alike, {"task_source_hash": None, "input_hashes": {}}) | {
             "explicit": job.get("explicit", [])
         }
+        kin = (run.score_is for run in siblings if run.config["algo"]["name"] == job["config"]["algo"]["name"])
+        manifest |= {"score_is": next(kin, "return")}
         manifest |= {"status": "failed", "error": errors[job["name"]], "score": None, "steps": 0, "seconds": 0}
         failed[sweep / job["name"]] = _stored(sweep / job["name"], job["config"], manifest | {"fingerprint": None}, {})
     return failed
@@ -137,10 +156,16 @@ def _try(path: Path, columns: Columns) -> StoredRun | str:
         if manifest["status"] not in ("finished", "failed"):
             return f"unfinished ({manifest['status']})"
         names = ALWAYS_READ | columns if manifest["status"] == "finished" else {}
-        tables = {name: read_columns(path, name, ALWAYS_READ.get(name, []) + columns.get(name, [])) for name in names}
+        tables = {name: _read(path, name, columns.get(name, [])) for name in names}
         return _stored(path, directory.read_config(path), manifest, tables)
     except DAMAGE as error:
         return f"unreadable: {error if isinstance(error, BadInput) else first_line(error)}"
+
+
+def _read(path: Path, table: str, wanted: list[str]) -> dict[str, Array]:
+    if patterns := [name for name in wanted if "*" in name]:
+        wanted = [name for pattern in patterns for name in matching(pattern, column_names(path, table))]
+    return read_columns(path, table, ALWAYS_READ.get(table, []) + [name for name in wanted if name != "run_id"])
 
 
 def _stored(path: Path, tree: dict[str, Any], manifest: dict[str, Any], tables: dict[str, Any]) -> StoredRun:
@@ -149,7 +174,8 @@ def _stored(path: Path, tree: dict[str, Any], manifest: dict[str, Any], tables: 
     score = None if manifest["score"] is None or not finished else float(manifest["score"])
     if not math.isfinite(score or 0):
         raise BadInput(f"its score is {score}.")
-    if score is not None and not np.any(tables["evals"].get("final")):
+    played, metrics = score_is(manifest) != VALUE_ERROR, tables.get("metrics", {})
+    if score is not None and played and not np.any(tables["evals"].get("final")):
         raise BadInput("its final evaluation is missing from evals.")
     return StoredRun(
         path,
@@ -162,9 +188,9 @@ def _stored(path: Path, tree: dict[str, Any], manifest: dict[str, Any], tables: 
         score,
         int(manifest["steps"]),
         float(manifest["seconds"]),
-        tables.get("metrics", {}),
+        metrics,
         tables.get("episodes", {}),
-        _mean_returns(tables.get("evals", {})),
+        _mean_returns(tables.get("evals", {})) if played or not metrics else (metrics["step"], metrics[VALUE_ERROR]),
     )
 
 

@@ -83,9 +83,11 @@ def task_table(task: str, groups: list[Group]) -> Table:
         "steps/s": lambda group: _count(group.steps_per_second),
         "marks": lambda group: _words(", ".join(group.marks)),
     }
-    facts = [f"{min(budgets):,} steps"] * (len(budgets) == 1) + [f"solved at {threshold or 0:g}"] * (
-        threshold is not None
-    )
+    stops = {run.settings.get("stop.episodes") for group in groups for run in group.given}
+    facts = [f"{episodes:,} episodes" for episodes in stops if episodes and len(stops) == 1]
+    facts = facts or [f"{steps:,} steps" for steps in budgets if len(budgets) == 1]
+    facts += ["value error (lower is better)"] * (groups[0].sign < 0)
+    facts += [] if threshold is None else [f"solved at {threshold:g}"]
     return _table(", ".join([task, *facts]), groups, columns)
 
 

@@ -24,8 +24,9 @@ def render(report: Report, console: Console) -> Iterator[RenderableType]:
     charts = {chart.task: chart for chart in report.charts()}
     for task, groups in report.tasks.items():
         yield from _table(task_table(task, groups), console)
-        if task in charts:
-            yield from _chart(charts[task], console)
+        for chart in charts[task].panels() if task in charts else ():
+            yield from [plain(chart.task, "bold")] * (chart.task != task)
+            yield from _chart(chart, console, report.y_ranges.get(task))
     for suite in report.suites:
         for table in suite_tables(suite, report.bounds):
             yield from _table(table, console)
@@ -54,11 +55,11 @@ def _table(table: Table, console: Console) -> Iterator[RenderableType]:
         yield from (grid, "")
 
 
-def _chart(chart: Chart, console: Console) -> Iterator[RenderableType]:
+def _chart(chart: Chart, console: Console, y_range: tuple[float, ...] | None) -> Iterator[RenderableType]:
     symbols, (side, corner, floor) = (ASCII_SYMBOLS, "|+-") if console.options.ascii_only else (SYMBOLS, "│└─")
     curves, width = chart.curves[: len(symbols)], max(10, min(WIDTH, console.width - MARGIN - 3))
     values, (left, right) = np.concatenate([curve.y for curve in curves]), chart.points[[0, -1]]
-    low, high = (values.min(), values.max()) if np.ptp(values) else (values[0] - 1, values[0] + 1)
+    low, high = y_range or ((values.min(), values.max()) if np.ptp(values) else (values[0] - 1, values[0] + 1))
     scale = np.log if chart.is_logarithmic else np.asarray
     marks = [(symbols[index], COLOURS[index % len(COLOURS)]) for index in range(len(curves))]
     canvas = [[(" ", "")] * width for _ in range(HEIGHT)]
@@ -66,7 +67,8 @@ def _chart(chart: Chart, console: Console) -> Iterator[RenderableType]:
         places = (scale(curve.x) - scale(left)) / (scale(right) - scale(left) or 1) * (width - 1)
         columns = np.arange(round(places[0]), round(places[-1]) + 1)
         rows = np.rint((high - np.interp(columns, places, curve.y)) / (high - low) * (HEIGHT - 1))
-        for column, row in zip(columns.astype(int), rows.astype(int), strict=True):
+        shown = (rows >= 0) & (rows < HEIGHT)
+        for column, row in zip(columns[shown].astype(int), rows[shown].astype(int), strict=True):
             canvas[row][column] = mark
     yield plain(" " * (MARGIN + 2) + chart.y_title, "dim")
     for row, cells in enumerate(canvas):

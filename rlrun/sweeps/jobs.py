@@ -109,7 +109,8 @@ def check_jobs(root: Path, origin: Path, jobs: list[Job]) -> Workload:
         written += plan.checkpoint_bytes
     inputs = {origin / user_path(text) for plan in plans.values() for text in _possible_paths(plan.config)}
     fit = min((plan.copies_in_memory for plan in plans.values()), default=1)
-    return Workload(root, sorted(filter(os.path.exists, {origin, *inputs})), len(jobs), fit)
+    by_error = frozenset(bool(plan.value_error) for plan in plans.values())
+    return Workload(root, sorted(filter(os.path.exists, {origin, *inputs})), len(jobs), fit, by_error)
 
 
 def _possible_paths(config: Config) -> Iterator[str]:

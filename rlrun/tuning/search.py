@@ -28,7 +28,7 @@ RANDOM_TRIALS, UNPRUNED_TRIALS = 10, 5
 class Outcome:
     number: int
     drawn: Values
-    score: float  # Its mean over the seeds that it ran. A failure is minus infinity, so the sampler learns from it.
+    score: float  # Its mean over the seeds that it ran. A failure is infinitely bad, so the sampler learns from it.
     pruned: bool = False
     failure: str | None = None
 
@@ -41,18 +41,22 @@ class _Running:
 
 
 class Search:
-    """A trial's seeds run in turn. After each, it is pruned if its mean is below the median of finished trials'."""
+    """A trial's seeds run in turn. After each, it is pruned if its mean is worse than the finished trials' median."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, lower_is_better: bool) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         file = study.root.absolute() / DATABASE
         # Connected by hand, since not every path can be written as a URL.
         self.storage = optuna.storages.RDBStorage(
             f"sqlite:///{DATABASE}", engine_kwargs={"creator": lambda: sqlite3.connect(file, check_same_thread=False)}
         )
-        self.study = study
+        self.study, self.sign = study, -1 if lower_is_better else 1
+        direction = "minimize" if lower_is_better else "maximize"
         self.record = optuna.create_study(
-            storage=self.storage, study_name=NAME, direction="maximize", load_if_exists=True
+            storage=self.storage,
+            study_name=NAME,
+            direction=direction,
+            load_if_exists=True,
         )
         seed = (study.space.config({}, study.library).run.seed + len(self.record.trials)) % 2**32
         with warnings.catch_warnings(action="ignore"):  # Some versions call constant_liar experimental.
@@ -116,13 +120,13 @@ class Search:
         """Optuna's MedianPruner would judge by the best mean so far, so one lucky first seed would save a trial."""
         complete = self.record.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
         others = [trial.intermediate_values[len(scores)] for trial in complete if "failure" not in trial.user_attrs]
-        return len(others) >= UNPRUNED_TRIALS and statistics.fmean(scores) < statistics.median(others)
+        return len(others) >= UNPRUNED_TRIALS and self.sign * (statistics.fmean(scores) - statistics.median(others)) < 0
 
     def _drawn(self, trial: optuna.Trial | optuna.trial.FrozenTrial) -> Values:
         return {key: each.draw(trial, key) for key, each in self.study.space.ranges.items()}
 
     def _close(self, state: _Running, failure: str | None) -> Outcome:
-        score = -math.inf if failure else statistics.fmean(state.scores)
+        score = -self.sign * math.inf if failure else statistics.fmean(state.scores)
         pruned = not failure and len(state.scores) < self.study.seeds
         if failure:
             state.trial.set_user_attr("failure", failure)
@@ -130,7 +134,7 @@ class Search:
         return Outcome(state.trial.number, state.drawn, score, pruned, failure)
 
     def winner(self) -> Outcome:
-        best = max(self.record.get_trials(states=[TrialState.COMPLETE]), key=lambda trial: trial.values[0])
+        best = max(self.record.get_trials(states=[TrialState.COMPLETE]), key=lambda trial: self.sign * trial.values[0])
         if failure := best.user_attrs.get("failure"):
             raise RunFailed(f"Every trial failed. The first did because {failure}")
         return Outcome(best.number, self._drawn(best), best.values[0])

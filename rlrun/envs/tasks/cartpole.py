@@ -2,6 +2,7 @@ import math
 from dataclasses import dataclass
 
 from rlrun.contract import Space, Spaces
+from rlrun.contract.knowledge import Knowledge
 from rlrun.envs.task import Canvas, Task
 from rlrun.jit import Array, Random, compiled
 from rlrun.jit.maths import sincos
@@ -29,6 +30,9 @@ class CartPole(Task):
     def spaces(self) -> Spaces:
         high = [2 * self.x_threshold, math.inf, 2 * self.theta_threshold_radians, math.inf]
         return Spaces(Space.box([-bound for bound in high], high), Space.discrete(2))
+
+    def knowledge(self) -> Knowledge:
+        return Knowledge(low=[-math.inf, -3, -math.inf, -3.5], high=[math.inf, 3, math.inf, 3.5])
 
     def reset(self, state: Array, random: Random) -> None:
         for i in range(4):
@@ -66,6 +70,9 @@ class CartPoleNoVel(CartPole):
     def spaces(self) -> Spaces:
         high = [2 * self.x_threshold, 2 * self.theta_threshold_radians]
         return Spaces(Space.box([-bound for bound in high], high), Space.discrete(2))
+
+    def knowledge(self) -> Knowledge:
+        return Knowledge()
 
     def observe(self, state: Array, obs: Array) -> None:
         obs[0], obs[1] = state[0], state[2]

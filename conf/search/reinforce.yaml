@@ -1,0 +1,5 @@
+# What rlrun tune searches for algo=reinforce, when it is given no ranges.
+sweep:
+  algo.lr: tag(log, interval(1e-4, 1))
+  algo.critic_lr: tag(log, interval(0.003, 1))
+  algo.gamma: 0.95, 0.99, 0.999

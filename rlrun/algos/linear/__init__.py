@@ -1,0 +1,1 @@
+"""The tabular and linear methods. Each is a `Rule`, which one learner shows every transition."""

@@ -1,0 +1,88 @@
+"""The update that the methods with eligibility traces share."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from rlrun.algos.linear.learner import Kit, Rule
+from rlrun.algos.linear.path import Path
+from rlrun.jit import Array, Saved, compiled, kernel, zeros
+from rlrun.linear.features import Linear
+from rlrun.linear.traces import Traces
+from rlrun.settings import setting
+
+
+@dataclass
+class TraceSettings:
+    lam: float = setting(0.0, "λ, the decay of the traces. 0 is the one-step method.", least=0, most=1)
+    trace: Literal["dutch", "accumulating", "replacing"] = setting(
+        "dutch", "How a visit adds to a trace. dutch is the true online form, and the safest."
+    )
+
+
+@compiled
+class TDLambda:
+    """Moves one output toward a target, and with it those that came before (Sutton and Barto, chapter 12).
+
+    With δ = target − w · x, the trace first decays, z ← ργλ z, and then:
+
+        accumulating   z ← z + ρ x                w ← w + α δ z
+        replacing      z ← max(z, ρ x)            w ← w + α δ z
+        Dutch          z ← z + ρ (1 − α z · x) x  w ← w + α (δ + d) z − α ρ d x
+
+    where d is the change in w · x that the update before this one made.
+    """
+
+    path: Path
+    values: Linear
+    traces: Traces
+    decay: float
+    replacing: bool
+    dutch: bool
+    foreseen: Saved[Array]  # Each environment's w · x, before the last update.
+
+    def __init__(self, kit: Kit, settings: TraceSettings, gamma: float) -> None:
+        self.path, self.values, self.traces = kit.path, kit.values, kit.traces(len(kit.values.weights), settings.lam)
+        self.decay, self.foreseen = gamma * settings.lam, zeros(kit.batch.size, np.float64)
+        self.replacing, self.dutch = settings.trace == "replacing", settings.trace == "dutch"
+
+    @kernel
+    def forget(self, env: int) -> None:
+        self.traces.clear(env)
+
+    @kernel
+    def update(self, output: int, target: float, next_value: float, lr: float) -> float:
+        """`next_value` is that of the output which the next update will move. Returns δ."""
+        path, values, traces = self.path, self.values, self.traces
+        env, now, ratio = path.env, path.now, path.ratio[path.now]
+        value = values.value(now, output)
+        error, drift = target - value, 0.0
+        traces.decay(env, ratio * self.decay)
+        if self.replacing:
+            traces.replace(env, now, output, ratio)
+        elif self.dutch and self.decay:
+            drift, self.foreseen[env] = value - self.foreseen[env], next_value
+            traces.add(env, now, output, ratio * (1 - lr * traces.dot(env, now, output)))
+            values.add(now, output, -lr * ratio * drift)
+        else:
+            traces.add(env, now, output, ratio)
+        traces.add_to(env, values.flat, lr * (error + drift))
+        path.note(error)
+        return error
+
+    def update_state(self, lr: float) -> float:
+        """For the values of states: δ = R + γ v(S') − v(S)."""
+        path = self.path
+        next_value = self.values.value(path.following, 0)
+        return self.update(0, path.reward[path.now] + path.discount * next_value, next_value, lr)
+
+
+class TracedRule(Rule):
+    td: TDLambda
+
+    def __init__(self, kit: Kit, settings: TraceSettings, gamma: float) -> None:
+        self.path, self.values, self.td = kit.path, kit.values, TDLambda(kit, settings, gamma)
+
+    def begin(self, env: int) -> None:
+        self.td.forget(env)
