@@ -94,3 +94,52 @@ def test_spaces_limits_and_first_states_match_gymnasium(task):
     expected = np.quantile([env.reset(seed=seed)[0] for seed in range(4000)], levels, axis=0)
     found = np.quantile(started(task, 4000, {}).batch.obs, levels, axis=0)
     assert (abs(found - expected) <= 0.05 * np.ptp(expected, axis=0)).all()
+
+
+@pytest.mark.parametrize(
+    ("task", "params"),
+    [
+        ("CliffWalking-v1", {}),
+        ("CliffWalking-v1", {"is_slippery": True}),
+        ("FrozenLake-v1", {}),
+        ("FrozenLake-v1", {"map_name": "8x8", "success_rate": 0.6, "reward_schedule": [5, -2, -1]}),
+        ("FrozenLake-v1", {"desc": ["SFH", "SFG"], "is_slippery": False}),
+    ],
+)
+def test_tables_of_outcomes_match_gymnasium(task, params):
+    ours, theirs = (pool.Settings(params=params).open(task, Path(), pipeline.Settings()) for pool in (batched, gym))
+    assert (ours.spaces.to_json(), ours.max_steps) == (theirs.spaces.to_json(), theirs.max_steps)
+    model, env = ours.knowledge.model, gymnasium.make(task, **params).unwrapped
+    np.testing.assert_array_equal(model.starts, env.initial_state_distrib)
+    table = np.stack([model.chances, model.next_states, model.rewards, model.terminates], axis=-1)
+    for state, action in np.ndindex(model.chances.shape[:2]):
+        np.testing.assert_allclose(table[state, action, : len(env.P[state][action])], env.P[state][action])
+
+
+def test_a_table_is_played_by_its_chances():
+    pool = started("FrozenLake-v1", 20_000, {"success_rate": 0.6})
+    pool.batch.action[:] = 1  # Down, or by a slip into the wall or to the right.
+    pool.step()
+    np.testing.assert_allclose(np.bincount(pool.batch.obs[:, 0]) / 20_000, [0.2, 0.2, 0, 0, 0.6], atol=0.015)
+
+
+def test_at_roulette_every_bet_loses_a_37th_and_leaving_ends_it():
+    model = batched.Settings().open("Roulette", Path(), pipeline.Settings()).knowledge.model
+    np.testing.assert_allclose((model.chances * model.rewards).sum(axis=-1)[0], [-1 / 37] * 37 + [0])
+    assert model.terminates[0, :, 0].tolist() == [False] * 37 + [True]
+
+
+def test_hiv_rests_at_the_published_equilibria_and_its_drugs_cut_the_virus():
+    healthy, unhealthy = [967839, 76, 621, 6, 415, 353108], [163573, 11945, 5, 46, 63919, 24]
+    pool = started("HIVTreatment", 5, {})
+    batch = pool.batch
+    np.testing.assert_allclose(10**batch.obs, [unhealthy] * 5, rtol=1e-5)
+    pool.states[4, :6], batch.action[:, 0] = healthy, [0, 1, 2, 3, 0]
+    pool.step()
+    counts = pool.states[:, :6].copy()
+    costs = np.array([0, 20000 * 0.49, 2000 * 0.09, 20000 * 0.49 + 2000 * 0.09, 0])
+    np.testing.assert_allclose(batch.reward, 1000 * counts[:, 5] - 0.1 * counts[:, 4] - costs)
+    assert counts[3, 4] < counts[1, 4] < counts[2, 4] < counts[0, 4] / 2
+    for _ in range(198):
+        pool.step()
+    np.testing.assert_allclose(pool.states[[0, 4], :6], [unhealthy, healthy], rtol=0.002, atol=0.5)
