@@ -10,6 +10,7 @@ from benchmarks.linear_work import EPSILON, GAMMA, HIGH, LAM, LOW, LR, ORDER, TI
 from rlrun.linear.traces import FADED
 
 fast = njit(fastmath=True, error_model="numpy")
+helper = njit(fastmath=True, error_model="numpy", forceinline=True, _nrt=False)  # It counts no references.
 SIDE, TERMS = TILES + 1, ORDER + 1
 SPARSE, DENSE = TILINGS * SIDE * SIDE, TERMS * TERMS
 
@@ -19,14 +20,14 @@ def seed(number):
     np.random.seed(number)
 
 
-@fast
+@helper
 def drive(position, speed, action):
     speed = min(max(speed + 0.001 * (action - 1) - 0.0025 * math.cos(3 * position), LOW[1]), HIGH[1])
     position = min(max(position + speed, LOW[0]), HIGH[0])
     return position, (0.0 if position == LOW[0] and speed < 0 else speed)
 
 
-@fast
+@helper
 def choose(left, still, right):
     action = np.random.randint(3) if np.random.random() < EPSILON else -1
     if action < 0:
@@ -34,12 +35,12 @@ def choose(left, still, right):
     return action, (left if action == 0 else still if action == 1 else right)
 
 
-@fast
+@helper
 def scaled(position, speed):
     return (position - LOW[0]) / (HIGH[0] - LOW[0]), (speed - LOW[1]) / (HIGH[1] - LOW[1])
 
 
-@fast
+@helper
 def see_tiles(position, speed, active, weights):
     (u, v), left, still, right = scaled(position, speed), 0.0, 0.0, 0.0
     for k in range(TILINGS):
@@ -79,7 +80,7 @@ def tiles(steps):
     return episodes
 
 
-@fast
+@helper
 def dot(a, b):
     total = 0.0
     for i in range(DENSE):
@@ -87,7 +88,7 @@ def dot(a, b):
     return total
 
 
-@fast
+@helper
 def see_cosines(position, speed, features, weights):
     """By turning, which is several times quicker than a cosine for each feature."""
     u, v = scaled(position, speed)

@@ -113,6 +113,7 @@ def test_least_squares_match_a_direct_solve_off_policy(algo, basis):
 
 def quickly(algo):
     own = {"gtd2": "algo.lr=0.3 algo.correction_lr=0.9", "lstd": "", "recursive_lstd": ""}
+    own["greedy_gq"] = own["gtd2"]
     usual = "algo.lr=0.5" if algo in CONTROL + PREDICTION else "algo.critic_lr=0.5"
     return f"algo={algo} algo.gamma=0.9 {own.get(algo, usual)}"
 
