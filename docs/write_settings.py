@@ -45,7 +45,8 @@ def page() -> str:
         tables.append(table(f"`{group}`", f"{group}.", {name: cls for name, cls in classes.items() if fields_of(cls)}))
     tables += [table(f"`{section}`", f"{section}.", {"": cls}) for section, cls in SECTIONS.items()]
     tables.append(table("`launcher`", "launcher.", {name: launcher_class(name) for name in LAUNCHERS}))
-    tables += [table(f"`task={task}`, with `env=batched`", "env.params.", {"": cls}) for task, cls in TASKS.items()]
+    tasks = {task: cls for task, cls in TASKS.items() if fields_of(cls)}
+    tables += [table(f"`task={task}`, with `env=batched`", "env.params.", {"": cls}) for task, cls in tasks.items()]
     return "\n".join([INTRODUCTION, *tables])
 
 

@@ -1,4 +1,4 @@
-# Sutton and Barto's figures 11.2 and 11.5. Then: rlrun report --y 'weight_*'
+# Sutton and Barto's figures 11.2 and 11.5. Then: rlrun report DIR --y 'weight_*'
 task: Baird
 algo: { gamma: 0.99, log_weights: true }
 steps: 1000

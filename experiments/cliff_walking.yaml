@@ -1,4 +1,4 @@
-# Sutton and Barto's example 6.6. Then: rlrun report --x episode --y mean:episode_return --ylim=-100:0
+# Sutton and Barto's example 6.6. Then: rlrun report DIR --x episode --y mean:episode_return --ylim=-100:0
 tuned: none
 task: CliffWalking-v1
 algo: { lr: 0.5, epsilon: 0.1, gamma: 1.0 }

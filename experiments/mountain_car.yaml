@@ -1,4 +1,4 @@
-# Sutton and Barto's figure 10.2. Then: rlrun report --x episode --y mean:episode_length --ylim 100:1000
+# Sutton and Barto's figure 10.2. Then: rlrun report DIR --x episode --y mean:episode_length --ylim 100:1000
 tuned: none
 task: MountainCar-v0
 env: { max_steps: 0 }

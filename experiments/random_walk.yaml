@@ -1,4 +1,4 @@
-# Sutton and Barto's figure 12.8, in 1,000 runs. Then: rlrun report --x algo.lr --ylim 0.2:0.55
+# Sutton and Barto's figure 12.8, in 1,000 runs. Then: rlrun report DIR --x algo.lr --ylim 0.2:0.55
 task: RandomWalk
 env: { params: { states: 19, left_reward: -1 } }
 algo: { name: td, trace: dutch, score: mean }

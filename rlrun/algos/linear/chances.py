@@ -37,13 +37,3 @@ def draw(chances: Array, legal: Array, random: Random) -> int:
         chosen = action if legal[action] & (chances[action] != 0) & (not left < 0) else chosen
         left -= chances[action]
     return chosen
-
-
-@inline
-def highest(scores: Array, legal: Array) -> int:
-    """The first legal action with the highest score."""
-    best = -1
-    for action in range(len(scores)):
-        if legal[action] and (best < 0 or scores[action] > scores[best]):
-            best = action
-    return max(best, 0)

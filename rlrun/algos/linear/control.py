@@ -6,7 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from rlrun.algos.linear.chances import draw, highest, mix, softmax
+from rlrun.algos.choices import best_choice
+from rlrun.algos.linear.chances import draw, mix, softmax
 from rlrun.algos.linear.learner import Chooser, Kit, Rule
 from rlrun.algos.linear.settings import SteppedSettings
 from rlrun.algos.linear.td_lambda import TracedRule, TraceSettings
@@ -79,7 +80,7 @@ class Behaviour(Chooser):
         q, legal = self.q, self.path.legal[row]
         for action in range(len(q)):
             q[action] = self.values.value(row, action) if legal[action] else 0.0
-        self.best = highest(q, legal)
+        self.best = best_choice(q, len(q), legal)
 
     @kernel
     def explore(self, row: int) -> None:

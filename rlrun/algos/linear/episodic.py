@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from rlrun.settings import setting
 
 @dataclass
 class EpisodicSettings:
+    history_keys: ClassVar[str] = "algo.longest"
+
     longest: int = setting(
         10_000, "The most steps to wait. There, and at a time limit, a return ends with the state's value.", least=1
     )

@@ -9,8 +9,9 @@ from abc import abstractmethod
 import numpy as np
 
 from rlrun.algos.agent import Weights
+from rlrun.algos.choices import best_choice
 from rlrun.algos.continuous import ActionUnits
-from rlrun.algos.linear.chances import draw, highest, softmax
+from rlrun.algos.linear.chances import draw, softmax
 from rlrun.algos.linear.learner import Chooser, Kit
 from rlrun.jit import Array, Random, compiled, copy, inline, kernel, zeros
 from rlrun.jit.maths import clip
@@ -71,7 +72,7 @@ class Softmax(Policy):
 
     def exploit(self, row: int) -> None:
         self.assess(row)
-        self.path.action[row] = highest(self.outputs, self.path.legal[row])
+        self.path.action[row] = best_choice(self.outputs, len(self.outputs), self.path.legal[row])
 
     @kernel
     def differentiate(self, row: int) -> None:

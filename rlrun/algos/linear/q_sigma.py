@@ -15,6 +15,8 @@ from rlrun.settings import setting
 class Settings(ControlSettings):
     """n-step Q(σ), which lies between n-step SARSA and tree backup."""
 
+    history_keys = "algo.n_step"
+
     n_step: int = setting(3, "Rewards in a return, before it takes a value.", least=1, most=10_000)
     sigma: float = setting(0.5, "1 samples each next action, as SARSA does, and 0 takes their mean.", least=0, most=1)
 

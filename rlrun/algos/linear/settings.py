@@ -29,6 +29,8 @@ class LinearSettings(AlgorithmSettings):
     uses = ("basis",)
     matrices: ClassVar[int] = 0
     """Of features by features, that it holds at once."""
+    history_keys: ClassVar[str] = "env.num_envs"
+    """The settings to lower for fewer remembered states."""
 
     gamma: float = setting(0.99, "The discount.", least=0, most=1)
     log_weights: bool = setting(False, f"Put each weight in the metrics, as weight_1 and so on, up to {MOST_LOGGED}.")
@@ -73,14 +75,18 @@ class LinearSettings(AlgorithmSettings):
     def needs(self, supplies: Supplies, steps: int) -> list[Need]:
         basis, spaces, envs = self.basis(supplies), supplies.batch.spaces, supplies.batch.size
         weights, depth = basis.size * self.outputs(spaces), self.depth(supplies)
-        trace_bytes = 8 if not basis.active else 16 if getattr(self, "lam", 0) else 4
-        history = "algo.n_step" if hasattr(self, "n_step") else "algo.longest" if depth > 2 else "env.num_envs"
+        row_bytes = basis.row_bytes + Path.row_bytes(spaces)
+        trace_bytes = 0 if not hasattr(self, "lam") else 8 if not basis.active else 16 if self.lam else 4
         return [
             # The weights, a second set in some methods, the last and best policies, and copies of those.
             Need(basis.keys, 6 * 8 * weights + 8 * len(basis.low) * basis.size * (not basis.active), saved=0.7),
             Need(f"{basis.keys} (this algo keeps {basis.size:,}² numbers)", self.matrices * 8 * basis.size**2, 0.7),
             Need(f"env.num_envs or {basis.keys}", envs * weights * trace_bytes, saved=0.75),
-            Need(f"{history} or {basis.keys}", envs * depth * (basis.row_bytes + Path.row_bytes(spaces)), saved=1),
+            Need(
+                f"{self.history_keys} or {basis.keys}",
+                envs * depth * (basis.row_bytes + Path.row_bytes(spaces)),
+                saved=1,
+            ),
         ]
 
     def kit(self, supplies: Supplies) -> Kit:
