@@ -82,11 +82,7 @@ class LinearSettings(AlgorithmSettings):
             Need(basis.keys, 6 * 8 * weights + 8 * len(basis.low) * basis.size * (not basis.active), saved=0.7),
             Need(f"{basis.keys} (this algo keeps {basis.size:,}² numbers)", self.matrices * 8 * basis.size**2, 0.7),
             Need(f"env.num_envs or {basis.keys}", envs * weights * trace_bytes, saved=0.75),
-            Need(
-                f"{self.history_keys} or {basis.keys}",
-                envs * depth * (basis.row_bytes + Path.row_bytes(spaces)),
-                saved=1,
-            ),
+            Need(f"{self.history_keys} or {basis.keys}", envs * depth * row_bytes, saved=1),
         ]
 
     def kit(self, supplies: Supplies) -> Kit:
