@@ -37,6 +37,7 @@ $(VENV)/linters: $(VENV)/installed
 .venv-peers/installed: benchmarks/peers.txt
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/python -m pip install --quiet --requirement $<
+	.venv-peers/bin/python -m pip install --quiet --no-deps mushroom-rl==1.10.2
 	micromamba create --quiet --yes --prefix $(CURDIR)/.venv-peers/blas --channel conda-forge 'libopenblas>=0.3.30'
 	ln -sf libopenblas.so.0 .venv-peers/blas/lib/libblas.so
 	touch $@

@@ -1,6 +1,5 @@
-"""SARSA(λ) beside MushroomRL and a bare numba loop, and a sweep of 1,000 short runs: python -m benchmarks.linear"""
+"""SARSA(λ) beside MushroomRL and a bare numba loop, and a sweep of 1,000 short runs: make bench ONLY=linear"""
 
-import argparse
 import os
 import statistics
 import subprocess
@@ -12,7 +11,7 @@ from pathlib import Path
 import rlrun
 from benchmarks import linear_bare
 from benchmarks import linear_work as work
-from benchmarks.process import run
+from benchmarks.process import run, spread_of
 
 ROOT = Path(__file__).parents[1]
 HEADINGS = "Linear methods", "Measured", "Target"
@@ -46,10 +45,6 @@ def peer(python: Path, basis: str) -> float:
     return float(subprocess.check_output(command, cwd=ROOT, text=True).split()[-1])
 
 
-def _spread(ratios: list[float], digits: int) -> str:
-    return f"{statistics.median(ratios):.{digits}f}× ({min(ratios):.{digits}f} to {max(ratios):.{digits}f})"
-
-
 def speeds(peers_python: Path, rounds: int) -> Iterator[tuple[str, str, str]]:
     """On one core. Ratios are taken within each round."""
     for basis in BASES:
@@ -61,8 +56,8 @@ def speeds(peers_python: Path, rounds: int) -> Iterator[tuple[str, str, str]]:
             rates.append((rate, bare_rate, peer(peers_python, basis)))
         rate, bare_rate, peer_rate = map(statistics.median, zip(*rates, strict=True))
         yield f"SARSA(λ), `basis={basis}`", f"{rate:,.0f} steps/s", ""
-        yield f"Its speed over MushroomRL's {peer_rate:,.0f}", _spread([a / c for a, _, c in rates], 0), "100×"
-        yield f"Its time over a bare loop's, at {bare_rate:,.0f}", _spread([b / a for a, b, _ in rates], 2), "2×"
+        yield f"Its speed over MushroomRL's {peer_rate:,.0f}", spread_of([a / c for a, _, c in rates], 0), "100×"
+        yield f"Its time over a bare loop's, at {bare_rate:,.0f}", spread_of([b / a for a, b, _ in rates], 2), "2×"
 
 
 def sweep() -> Iterator[tuple[str, str, str]]:
@@ -82,13 +77,3 @@ def measure(peers_python: Path, rounds: int) -> Iterator[tuple[str, str, str]]:
         yield from sweep()
     finally:
         os.sched_setaffinity(0, cores)
-
-
-if __name__ == "__main__":
-    from benchmarks.speed import print_table
-
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peers", type=Path, default=ROOT / ".venv-peers", help="an environment with MushroomRL")
-    parser.add_argument("--rounds", type=int, default=3)
-    arguments = parser.parse_args()
-    print_table(HEADINGS, measure(arguments.peers.absolute() / "bin/python", arguments.rounds))

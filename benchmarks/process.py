@@ -23,6 +23,10 @@ def run(folder: str, *arguments: str) -> tuple[float, float]:
     return time.perf_counter() - began, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
+def spread_of(ratios: list[float], digits: int = 2) -> str:
+    return f"{statistics.median(ratios):.{digits}f}× ({min(ratios):.{digits}f} to {max(ratios):.{digits}f})"
+
+
 def measure(rounds: int) -> Iterator[tuple[str, str, str]]:
     with tempfile.TemporaryDirectory() as folder:
 

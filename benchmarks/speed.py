@@ -13,7 +13,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from benchmarks import process, solve, sweeps, threads
+from benchmarks import linear, process, solve, sweeps, threads
+from benchmarks.process import spread_of
 from benchmarks.workloads import POOLED, TRAINING
 from rlrun.jit import host
 
@@ -104,10 +105,6 @@ def label_of(name: str, precision: str) -> str:
     return f"`{name}`" + ", bfloat16" * (precision != "float32")
 
 
-def spread_of(ratios: list[float]) -> str:
-    return f"{statistics.median(ratios):.2f}× ({min(ratios):.2f} to {max(ratios):.2f})"
-
-
 def use_cores(count: int) -> None:
     os.sched_setaffinity(0, CORES[-count:])
 
@@ -120,9 +117,8 @@ def print_table(headings: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> N
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "names", nargs="*", default=[*PEERS_AND_TARGETS, *POOLED, "weiss", "process", "sweeps", "threads", "solve"]
-    )
+    others = "weiss", "linear", "process", "sweeps", "threads", "solve"
+    parser.add_argument("names", nargs="*", default=[*PEERS_AND_TARGETS, *POOLED, *others])
     parser.add_argument("--peers", type=Path, required=True, help="a virtual environment with benchmarks/peers.txt")
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
@@ -137,6 +133,8 @@ def main() -> None:
     if "weiss" in names:
         headings = "Weiss Schwarz", "rlrun, moves/s", "Peer", "Ratio (range)", "Target"
         print_table(headings, compare_weiss(python, rounds))
+    if "linear" in names:
+        print_table(linear.HEADINGS, linear.measure(python, rounds))
     if "process" in names:
         print_table(("Whole process", "Measured", "Target"), process.measure(rounds))
     if "sweeps" in names:

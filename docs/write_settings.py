@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from rlrun.config.schema import GROUPS, SECTIONS, RunSettings, settings_class
-from rlrun.envs.tasks import TASKS
+from rlrun.envs.batched import BUILT_IN
 from rlrun.launchers import LAUNCHERS, launcher_class
 from rlrun.settings import describe, fields_of, rule_of
 
@@ -45,7 +45,7 @@ def page() -> str:
         tables.append(table(f"`{group}`", f"{group}.", {name: cls for name, cls in classes.items() if fields_of(cls)}))
     tables += [table(f"`{section}`", f"{section}.", {"": cls}) for section, cls in SECTIONS.items()]
     tables.append(table("`launcher`", "launcher.", {name: launcher_class(name) for name in LAUNCHERS}))
-    tasks = {task: cls for task, cls in TASKS.items() if fields_of(cls)}
+    tasks = {task: cls for task, cls in BUILT_IN.items() if fields_of(cls)}
     tables += [table(f"`task={task}`, with `env=batched`", "env.params.", {"": cls}) for task, cls in tasks.items()]
     return "\n".join([INTRODUCTION, *tables])
 

@@ -9,5 +9,6 @@ variants:
   gradient: algo=reinforce,actor_critic,nac task=CartPole-v1
   continuous: algo=actor_critic,nac,cacla task=Pendulum-v1
   prediction: algo=mc,td,gtd2,tdc,lstd,recursive_lstd,ilstd,lspe task=RandomWalk
+  preset: algo=sarsa task=MountainCar-v0 tuned=sarsa/MountainCar-v0 eval.env=gym
   random: algo=random task=CliffWalking-v1,MountainCar-v0,CartPole-v1,Pendulum-v1
   unlearned: algo=td algo.lr=0 task=RandomWalk

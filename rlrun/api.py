@@ -3,6 +3,7 @@
 import functools
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -10,7 +11,7 @@ from rlrun.config.compose import compose_run
 from rlrun.config.library import Library
 from rlrun.config.overrides import parse
 from rlrun.config.schema import Config, EvalSettings, RunSettings, keys_for_pool
-from rlrun.contract import Spaces
+from rlrun.contract import Batch, Spaces
 from rlrun.envs.pool import OpenedTask
 from rlrun.errors import BadInput
 from rlrun.games.record import Record
@@ -21,6 +22,7 @@ from rlrun.runs import checkpoints, directory, files
 from rlrun.runs.tables import read_table
 from rlrun.settings import build
 from rlrun.training import launch
+from rlrun.training.actors import OtherRun, supplies_for
 from rlrun.training.assembly import check_lessons, open_for_evaluation
 from rlrun.training.evaluation import Trial
 from rlrun.training.faults import FaultLedger
@@ -111,6 +113,15 @@ class Run:
     def evaluate(self, *overrides: str, **options: Any) -> Array:
         """The return of each episode. With no arguments, their mean is the run's score. See `play`."""
         return self.play(*overrides, **options)["episode_return"]
+
+    def value_error(self, *overrides: str, checkpoint: Checkpoint = "last") -> float:
+        """Of a prediction, where the task knows the true values. With no arguments it is the run's score."""
+        config, origin = self._config_with(overrides), origin_of(self.manifest)
+        task = self._checked(config, config.env.open(config.run.task, origin, config.pipeline))
+        supplies = replace(supplies_for(config, Batch(task.spaces, 1), origin), knowledge=task.knowledge)
+        if (error := config.algo.value_error(supplies)) is None:
+            raise BadInput("There is a value error only for a prediction, on a task that knows its true values.")
+        return error(self._weights(checkpoint))
 
     def contest(self, opponent: str | Path | None = None, *overrides: str, **options: Any) -> Record:
         """Wins, draws and losses in a game. See `play`."""
@@ -219,7 +230,9 @@ class Run:
     def _checked(self, config: Config, task: OpenedTask) -> OpenedTask:
         check_spaces(self.manifest, config.run.task, task.spaces, loosely=True)
         gone = dict.fromkeys(key for key in self.manifest["input_hashes"] if key.startswith("env."))
-        self._warn_of_changes({"task": task.source_hash, **gone, **config.input_hashes(origin_of(self.manifest))})
+        origin = origin_of(self.manifest)
+        runs = {key: OtherRun.find(path, key, origin, task.spaces).digest for key, path in config.algo.runs().items()}
+        self._warn_of_changes({"task": task.source_hash, **gone, **config.input_hashes(origin), **runs})
         return task
 
     def _warn_of_changes(self, hashes: dict[str, str | None]) -> None:

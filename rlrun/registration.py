@@ -11,6 +11,7 @@ TIME_LIMITS = {
     "CartPoleNoVel-v1": 500,
     "Catch": None,
     "CliffWalking-v1": None,
+    "Detour": None,
     "FrozenLake-v1": 100,
     "HIVTreatment": 200,
     "MountainCar-v0": 200,

@@ -42,9 +42,9 @@ class Supplies:
     team: Team = field(default_factory=Team)
     images: tuple[Image, ...] = ()  # Among the encoder's outputs, for the network to convolve.
     basis: bases.Settings = field(default_factory=bases.Settings)
-    # Only a learner has these three, since a stored policy is loaded without its task.
-    knowledge: Knowledge = field(default_factory=Knowledge)
     others: Mapping[str, Callable[[Batch], "Agent"]] = field(default_factory=dict)  # Greedy, for each of `runs`.
+    # Only a learner has these two, since a stored policy is loaded without its task.
+    knowledge: Knowledge = field(default_factory=Knowledge)
     demos: "Transitions | None" = None
 
     def shape(self, outputs: int, extra_inputs: int = 0, **options: Any) -> Shape:

@@ -21,6 +21,12 @@ HUMAN_GAMES = 2
 
 
 def evaluate(run: Run, overrides: list[str], as_json: bool, **options: Any) -> None:
+    plays = any(value is not None for key, value in options.items() if key != "checkpoint")
+    if run.manifest.get("score_is") == "value_error" and not plays:
+        error = run.value_error(*overrides, checkpoint=options["checkpoint"])
+        summary = {"mean": error, "episodes": 0, "returns": [], "score_is": "value_error"}
+        print(json.dumps(summary) if as_json else f"value error {error:.6g}")
+        return
     with prints_as_progress():
         rows = (
             _against_human(run, overrides, **options)

@@ -8,8 +8,7 @@ from rich.table import Table
 from rlrun.cli.console import results_console
 from rlrun.config.library import Library
 from rlrun.config.schema import GROUPS, settings_class
-from rlrun.envs.batched import packaged_tasks
-from rlrun.envs.tasks import TASKS
+from rlrun.envs.batched import BUILT_IN, packaged_tasks
 from rlrun.launchers import LAUNCHERS, launcher_class
 from rlrun.report.text import plain
 
@@ -46,7 +45,7 @@ def show() -> None:
     section(["launcher=", ""], [[name, summary(launcher_class(name))] for name in LAUNCHERS] + own_options("launcher"))
 
     presets, rows = library.options("tuned"), []
-    for task, cls in TASKS.items():
+    for task, cls in BUILT_IN.items():
         kind = cls().spaces().action.kind
         able = [name + "*" * (f"{name}/{task}" in presets) for name, algo in algorithms.items() if kind in algo.actions]
         rows.append([task, summary(cls), kind, ", ".join(able)])

@@ -121,9 +121,10 @@ def report(
     by: Annotated[list[str] | None, Option(metavar="KEY", help="Pool the runs that agree on this. Repeatable.")] = None,
     baseline: Annotated[str | None, Option(metavar="NAME", help="Give each group's difference from this one.")] = None,
     x: Annotated[str, Option("--x", metavar="AXIS", help="step, seconds, episode, or a setting.")] = "step",
-    y: Annotated[str | None, Option("--y", metavar="COLUMN", help="eval, or a column of the metrics.")] = None,
+    y: Annotated[str | None, Option("--y", metavar="COLUMN", help="eval, NAME, NAME* or mean:NAME.")] = None,
     threshold: Annotated[list[str] | None, Option(metavar="[TASK=]SCORE", help="What counts as solved.")] = None,
     bounds: Annotated[list[str] | None, Option(metavar="TASK=LOW:HIGH", help="To normalise scores by.")] = None,
+    ylim: Annotated[list[str] | None, Option(metavar="[TASK=]LOW:HIGH", help="The range that curves show.")] = None,
 ) -> None:
     """Compare runs, grouped by their settings."""
     from rlrun.cli import reporting
@@ -132,7 +133,7 @@ def report(
 
     if plot and not figure:
         raise BadInput("--plot chooses what --figure FILE shows. Add that.")
-    options = Options(by or (), baseline, x, y, threshold or (), bounds or ())
+    options = Options(by or (), baseline, x, y, threshold or (), bounds or (), ylim or ())
     roots = [_named(str(path)) for path in paths or [OUTPUTS]]
     reporting.show(roots, options, style, html and user_path(html), figure and user_path(figure), plot or Plot.curves)
 

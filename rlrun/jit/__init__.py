@@ -5,7 +5,7 @@ compiled, and can be called from Python. Its other methods, and `@inline` functi
 call them. Kernels allocate nothing.
 """
 
-from rlrun.jit.arrays import Array, copy, f32, fill
+from rlrun.jit.arrays import Array, add_scaled, copy, f32, fill
 from rlrun.jit.memory import zeros
 from rlrun.jit.parts import Saved, Spaced, compiled, is_part, load_state, saved_state
 from rlrun.jit.random import Random, derive_seed
@@ -16,6 +16,7 @@ __all__ = [
     "Random",
     "Saved",
     "Spaced",
+    "add_scaled",
     "compiled",
     "copy",
     "derive_seed",

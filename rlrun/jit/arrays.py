@@ -36,3 +36,9 @@ def copy(target: Array, source: Array) -> None:
 def fill(target: Array, value: float) -> None:
     for i in range(len(target)):
         target[i] = value
+
+
+@inline
+def add_scaled(target: Array, source: Array, amount: float) -> None:
+    for i in range(len(source)):
+        target[i] += amount * source[i]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rlrun.jit import Array, Saved, compiled, inline, zeros
+from rlrun.jit import Array, Saved, add_scaled, compiled, inline, zeros
 from rlrun.jit.routines import relaxed
 
 
@@ -13,12 +13,6 @@ def inner(a: Array, b: Array) -> float:
     for i in range(len(a)):
         total += a[i] * b[i]
     return total
-
-
-@inline
-def add_scaled(target: Array, source: Array, amount: float) -> None:
-    for i in range(len(source)):
-        target[i] += amount * source[i]
 
 
 @compiled

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rlrun.jit import Array, Saved, compiled, fill, zeros
-from rlrun.linear.features import Dense, Features, Sparse, add_scaled
+from rlrun.jit import Array, Saved, add_scaled, compiled, fill, zeros
+from rlrun.linear.features import Dense, Features, Sparse
 
 FADED = 1e-6
 PRUNE_EVERY = 8

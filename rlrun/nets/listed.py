@@ -3,18 +3,12 @@
 import math
 
 from rlrun.contract.legal import action_at, places
-from rlrun.jit import Array, compiled, f32, fill, inline, kernel
+from rlrun.jit import Array, add_scaled, compiled, f32, fill, kernel
 from rlrun.jit.maths import dot
 from rlrun.jit.product import with_padding
 from rlrun.jit.team import cut
 from rlrun.nets.layers import Plain, Tensor
 from rlrun.nets.parameters import Block, Parameters
-
-
-@inline
-def add_scaled(target: Array, scale: float, source: Array) -> None:
-    for i in range(len(source)):
-        target[i] += scale * source[i]
 
 
 @compiled
@@ -72,7 +66,7 @@ class ListedDense(Plain):
             fill(dx, 0)
             for place in range(self._count(row)):
                 output = self._output(row, place)
-                add_scaled(dx, self.dy[row, output], self.weight[output])
+                add_scaled(dx, self.weight[output], self.dy[row, output])
             for i in range(len(x) if self.gates else 0):
                 dx[i] = dx[i] if x[i] > 0 else f32(0)
 
@@ -86,5 +80,5 @@ class ListedDense(Plain):
             for place in range(self._count(row)):
                 output = self._output(row, place)
                 if first <= output < end:
-                    add_scaled(self.weight_gradient[output], self.dy[row, output], self.x[row])
+                    add_scaled(self.weight_gradient[output], self.x[row], self.dy[row, output])
                     self.bias_gradient[output] += self.dy[row, output]

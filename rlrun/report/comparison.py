@@ -14,7 +14,7 @@ from rlrun.report import curves, methods
 from rlrun.report.curves import AXES, MEAN, TRAINING_RETURN, Chart
 from rlrun.report.groups import MARKS, Group, compare_with, gather, time_to_reach
 from rlrun.report.scales import SCALES, by_task
-from rlrun.report.stored import EVALUATION, matching, read_runs
+from rlrun.report.stored import EVALUATION, RATING, matching, read_runs
 from rlrun.runs.tables import column_names
 
 if TYPE_CHECKING:
@@ -89,15 +89,20 @@ class Report:
                 raise BadInput(f"--y {y} is not a column. {suggest(y, names)}")
 
     def charts(self, x: str | None = None, most: int | None = MOST_CURVES) -> list[Chart]:
-        """One for each task, of its best groups and its baseline."""
+        """One for each task, of its best groups and its baseline. Self-play has a second, of the rating."""
         x, charts = x or self.options.x, []
         for groups in self.tasks.values():
             if x in AXES:
-                shown = sorted(groups, key=lambda group: not group.baseline)[:most]
-                charts.append(curves.learning_chart([group for group in groups if group in shown], x, self.options.y))
+                best = sorted(groups, key=lambda group: not group.baseline)[:most]
+                shown, columns = [g for g in groups if g in best], [y] if (y := self.options.y) else [None, RATING]
+                charts += [curves.learning_chart(shown, x, column) for column in columns]
             else:
                 charts.append(curves.effect_chart(groups, x))
         return [chart for chart in charts if chart.curves]
+
+    def y_range(self, task: str, y: str) -> tuple[float, ...] | None:
+        """`--ylim` is for the curves that were asked for, not the rating beside them."""
+        return None if y == RATING and not self.options.y else self.y_ranges.get(task)
 
     def effects(self) -> list[Chart]:
         return [curves.effect_chart(groups, key) for groups in self.tasks.values() for key in curves.swept_keys(groups)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from rlrun.report.groups import Group
 from rlrun.report.statistics import Array, bootstrap_interval, interquartile_mean, mean_interval
-from rlrun.report.stored import EVALUATION, VALUE_ERROR, Series, StoredRun, as_text, matching
+from rlrun.report.stored import EVALUATION, RATING, VALUE_ERROR, Series, StoredRun, as_text, matching
 from rlrun.report.text import label
 
 AXES = "step", "seconds", "episode"
@@ -46,7 +46,7 @@ class Chart:
     @property
     def y_title(self) -> str:
         titles = {EVALUATION: "return in evaluation", TRAINING_RETURN: "return in training", VALUE_ERROR: "value error"}
-        column = self.y.removeprefix(MEAN)
+        titles[RATING], column = "Elo rating in self-play", self.y.removeprefix(MEAN)
         return "mean " * (column != self.y) + titles.get(column, column)
 
     def panels(self) -> list["Chart"]:

@@ -63,7 +63,7 @@ class Artist:
 
     def _panels(self, charts: list[Chart]) -> list[Panel]:
         return [
-            functools.partial(self._chart, chart=panel, y_range=self.report.y_ranges.get(chart.task))
+            functools.partial(self._chart, chart=panel, y_range=self.report.y_range(chart.task, chart.y))
             for chart in charts
             for panel in chart.panels()
         ]

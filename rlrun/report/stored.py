@@ -26,7 +26,13 @@ _PLAIN = {"skip": 1, "max_pool": False, "crop": None, "resize": None, "grey": Fa
 ADDED: list[tuple[str, tuple[str, ...], Values]] = [
     ("env", (), {"trainer": "sync", "eval.env": None, "pipeline": "plain", "pipeline.clip_reward": False}),
     ("env", (), {f"pipeline.{name}": value for name, value in _PLAIN.items()}),
-    ("env", (), {"stop.episodes": None}),
+    ("env", (), {"stop.episodes": None, "pipeline.pictures": None, "eval.lesson": "final"}),
+    ("env", (), {"opponent": "self", "opening": 0, "eval.opponent": "random", "eval.opening": None}),
+    ("env", (), {"self_play.window": 10, "self_play.every": "auto", "self_play.latest": 0.5}),
+    ("env", (), {"demos": None, "init_from": None, "imitation.best": 1.0, "imitation.cloning": "auto"}),
+    ("env", (), {"imitation.fade": 0.5, "imitation.prefill": True, "reward.task": 1.0, "reward.gail": 0.0}),
+    ("env", (), {"reward.curiosity": 0.0, "reward.rnd": 0.0, "reward.lr": 3e-4, "reward.hidden": [64, 64]}),
+    ("net", (), {"net.embedding": 8}),
     ("env", ("gym",), {"env.wrappers": []}),
     ("net", (), {"net.precision": "float32", "net.memory": "none", "net.memory_size": 64, "net.sequence": 16}),
     ("algo", ("dqn", "qrdqn"), {"algo.burn_in": 8}),
@@ -37,10 +43,14 @@ EVALUATION = "eval"
 """The column of a run's mean return in evaluations."""
 VALUE_ERROR = "value_error"
 """A column of the metrics, and the one sort of score for which lower is better."""
+RATING = "elo"
 
 Series = tuple[Array, Array]
 Columns = dict[str, list[str]]
-ALWAYS_READ = {"metrics": ["step", "seconds", "episodes", VALUE_ERROR], "evals": ["step", "final", "episode_return"]}
+ALWAYS_READ = {
+    "metrics": ["step", "seconds", "episodes", VALUE_ERROR, RATING],
+    "evals": ["step", "final", "episode_return"],
+}
 
 
 @dataclass(frozen=True)

@@ -21,12 +21,12 @@ COLOURS = "blue", "yellow", "green", "red", "magenta", "cyan"
 
 
 def render(report: Report, console: Console) -> Iterator[RenderableType]:
-    charts = {chart.task: chart for chart in report.charts()}
+    charts = report.charts()
     for task, groups in report.tasks.items():
         yield from _table(task_table(task, groups), console)
-        for chart in charts[task].panels() if task in charts else ():
+        for chart in (panel for each in charts if each.task == task for panel in each.panels()):
             yield from [plain(chart.task, "bold")] * (chart.task != task)
-            yield from _chart(chart, console, report.y_ranges.get(task))
+            yield from _chart(chart, console, report.y_range(task, chart.y))
     for suite in report.suites:
         for table in suite_tables(suite, report.bounds):
             yield from _table(table, console)

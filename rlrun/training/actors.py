@@ -1,14 +1,19 @@
 """What an algorithm is supplied with, and the actor of a stored policy."""
 
+import functools
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
 from rlrun.algos.agent import Agent, Supplies, Weights
 from rlrun.config.schema import Config
-from rlrun.contract import Batch
+from rlrun.contract import Batch, Spaces
 from rlrun.errors import BadInput
 from rlrun.jit import load_state
+from rlrun.paths import user_path
+from rlrun.runs import checkpoints, directory
 from rlrun.stages.encoders import encoder_for, images_of
 
 
@@ -21,7 +26,12 @@ def supplies_for(config: Config, batch: Batch, origin: Path) -> Supplies:
         )
     encoder = encoder_for(batch.spaces, config.normalize.obs, config.pipeline.scale, images)
     run = config.net, config.replay, config.run.seed, config.horizon, origin
-    return Supplies(batch, encoder, np.ones(1), *run, images=tuple(images.values()), basis=config.basis)
+    others = {key: functools.partial(_others_actor, path, key, origin) for key, path in config.algo.runs().items()}
+    return Supplies(batch, encoder, np.ones(1), *run, images=tuple(images.values()), basis=config.basis, others=others)
+
+
+def _others_actor(reference: str, key: str, origin: Path, batch: Batch) -> Agent:
+    return OtherRun.find(reference, key, origin, None).actor(batch)
 
 
 def greedy_actor(config: Config, batch: Batch, origin: Path, policy: Weights) -> Agent:
@@ -29,3 +39,33 @@ def greedy_actor(config: Config, batch: Batch, origin: Path, policy: Weights) ->
     supplies = supplies_for(config, batch, origin)
     load_state({"encoder": supplies.encoder}, policy)
     return config.algo.actor(supplies, policy)
+
+
+@dataclass(frozen=True)
+class OtherRun:
+    """A run that a setting names, for its policy."""
+
+    config: Config
+    manifest: dict[str, Any]
+    weights: Weights
+
+    @classmethod
+    def find(cls, reference: str, key: str, origin: Path, spaces: Spaces | None) -> Self:
+        """A relative path is looked for in `origin`, where the run began, and then in the current folder."""
+        places = [folder / user_path(reference) for folder in (origin, Path.cwd())]
+        try:
+            root = directory.locate(next(filter(Path.exists, places), places[0]))
+            manifest, config = directory.read_manifest(root), Config.from_tree(directory.read_config(root))
+            weights = checkpoints.read(root, "last", "policy")
+        except BadInput as error:
+            raise BadInput(f"{key}={reference}: {error}") from None
+        if spaces and (changes := spaces.changes_from(Spaces.from_json(manifest["spaces"]), loosely=True)):
+            raise BadInput(f"{key}={reference} was trained on other spaces: {changes}.")
+        return cls(config, manifest, weights)
+
+    def actor(self, batch: Batch) -> Agent:
+        return greedy_actor(self.config, batch, Path(self.manifest["origin"]), self.weights)
+
+    @property
+    def digest(self) -> str:
+        return checkpoints.fingerprint(self.weights)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rlrun import machine
-from rlrun.algos.agent import LearnerSettings, Need, ReturnSettings
+from rlrun.algos.agent import Need, ReturnSettings
 from rlrun.config.schema import GROUPS, Config, settings_class
 from rlrun.contract import Batch, Spaces
 from rlrun.envs.pool import OpenedTask
@@ -25,10 +25,9 @@ from rlrun.stages.trajectories import TrajectoryLog, row_bytes
 from rlrun.teaching import warm_start
 from rlrun.teaching.teacher import Teacher
 from rlrun.trainers.trainer import Lane
-from rlrun.training.actors import supplies_for
+from rlrun.training.actors import OtherRun, supplies_for
 from rlrun.training.listeners import listeners_of
 from rlrun.training.opponents import Company, find_judge
-from rlrun.training.other_runs import OtherRun
 
 if TYPE_CHECKING:
     from rlrun.demos.transitions import Transitions
@@ -84,7 +83,7 @@ class Plan:
             supplies_for(config, seats_batch(batch) if self.company else batch, origin),
             knowledge=task.knowledge,
             demos=demos,
-            others={key: run.actor for key, run in others.items()},
+            others={key: run.actor for key, run in others.items()},  # As they are now, whatever becomes of their files.
         )
         config.algo.check(self.supplies)
         self.teacher.check(self.supplies, config.names["trainer"])
@@ -110,13 +109,13 @@ class Plan:
         if not self.parent:
             return
         try:
-            if not isinstance(self.config.algo, LearnerSettings):
-                raise BadInput(f"algo={self.config.names['algo']} has no network to give its weights to.")
-            ours, theirs = (each.to_tree().get("net", {}) for each in (self.config, self.parent.config))
+            group = "basis" if self.config.uses("basis") else "net"
+            ours, theirs = (each.to_tree().get(group, {}) for each in (self.config, self.parent.config))
+            if ours and not theirs:
+                raise BadInput(f"its algo={self.parent.config.names['algo']} has no {group}.")
             for key in (key for key in ours if key not in ("precision", "sequence") and ours[key] != theirs.get(key)):
-                raise BadInput(
-                    f"it has {'net' if key == 'name' else f'net.{key}'}={theirs.get(key)}. Give this run the same."
-                )
+                shown = group if key == "name" else f"{group}.{key}"
+                raise BadInput(f"it has {shown}={theirs.get(key)}. Give this run the same.")
             warm_start.check(self.config.algo, self.supplies, self.parent.weights)
         except BadInput as error:
             raise BadInput(f"init_from={self.config.run.init_from} does not fit: {error}") from None

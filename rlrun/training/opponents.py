@@ -16,8 +16,7 @@ from rlrun.games.league import League, SelfPlaySettings
 from rlrun.games.table import SelfPlay, Table
 from rlrun.jit import derive_seed
 from rlrun.paths import user_path
-from rlrun.training.actors import supplies_for
-from rlrun.training.other_runs import OtherRun
+from rlrun.training.actors import OtherRun, supplies_for
 
 SELF, HUMAN = "self", "human"
 

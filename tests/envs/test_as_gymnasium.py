@@ -68,6 +68,15 @@ def test_the_maze_shows_its_cue_once_and_pays_as_described():
     assert paid == {4, -4}
 
 
+def test_the_detour_pays_only_past_both_walls():
+    env, (north, east, south) = gymnasium.make("rlrun/Detour-v0", size=6), range(3)
+    env.reset(seed=0)
+    assert [env.step(east)[0][0] for _ in range(2)] == pytest.approx([0.2, 0.2])
+    steps = [env.step(action) for action in [north] * 4 + [east] * 3 + [south] * 3 + [east] * 2 + [north] * 4]
+    assert steps[6][0].tolist() == pytest.approx([0.6, 0.8])
+    assert [step[1:3] for step in steps] == [(0, False)] * 15 + [(1, True)]
+
+
 @pytest.mark.parametrize(("chase", "pay"), [(1, 1), (-1, -1)])
 def test_catch_pays_for_a_paddle_under_the_ball(chase, pay):
     env = gymnasium.make("rlrun/Catch-v0", cell=2)

@@ -31,6 +31,9 @@ def test_nim_is_played_perfectly_and_a_resume_keeps_the_snapshots_and_ratings(al
     ages = (games.step - games.opponent_step)[games.opponent_step >= 0] / (steps / 50)
     assert 9 < ages.max() < 11.5
     assert whole.metrics.elo.iloc[-1] == pytest.approx(elo(games, whole.config["env"]["num_envs"], steps // 50))
+    assert rlrun.compare(whole.path).curves.query("y == 'elo'").iqm.iloc[-1] == pytest.approx(
+        whole.metrics.elo.iloc[-1], abs=2
+    )
     rlrun.train(*settings, f"steps={steps // 3}", f"schedule_steps={steps}", "output=split")
     rlrun.resume("split", f"steps={steps}")
     assert_same_run("whole", "split")

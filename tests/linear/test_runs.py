@@ -1,5 +1,6 @@
 """Whole runs, and the textbook's answers."""
 
+import json
 import re
 import shutil
 
@@ -7,8 +8,10 @@ import numpy as np
 import pytest
 
 import rlrun
-from rlrun.cli import tuning
-from rlrun.errors import RunFailed
+from rlrun.algos.linear.path import Path
+from rlrun.cli import evaluating, tuning
+from rlrun.contract import Space, Spaces
+from rlrun.errors import BadInput, RunFailed
 from tests.linear.support import plan
 from tests.support import assert_same_run, probe
 
@@ -80,6 +83,29 @@ def test_another_runs_policy_is_predicted_on_and_off_policy():
     assert on.policy().act([36]).tolist() == [0]
     shutil.rmtree("teacher")
     np.testing.assert_allclose(off.policy().value([36, 35, 0]), [-13, -1, -14], atol=1e-3)
+
+
+def test_eval_repeats_a_value_error(capsys):
+    run = train("algo=td task=RandomWalk steps=2000")
+    evaluating.evaluate(run, [], True, checkpoint="last", episodes=None)
+    assert json.loads(capsys.readouterr().out)["mean"] == run.value_error() == run.manifest["score"] > 0
+
+
+@pytest.mark.parametrize("algo", ["sarsa", "actor_critic"])
+def test_init_from_starts_at_the_other_runs_weights(algo):
+    words = f"algo={algo} task=CliffWalking-v1 steps=2000 eval.episodes=0"
+    parent = train(words, "output=parent")
+    frozen = train(words, "init_from=parent", "algo.lr=0", *["algo.critic_lr=0"] * (algo != "sarsa"))
+    assert frozen.manifest["fingerprint"] == parent.manifest["fingerprint"]
+    with pytest.raises(BadInput, match="it has no values of the shape"):
+        train("algo=td" if algo == "sarsa" else "algo=sarsa", "task=CliffWalking-v1", "init_from=parent")
+
+
+def test_listed_legal_actions_are_read_as_a_mask_is():
+    path = Path(Spaces(Space.discrete(2), Space.discrete(5)), 1, 2)
+    path.allow(0, np.array([2, 1, 4, 3, 0, 0], np.uint16))
+    path.allow(1, np.array([False, True, False, False, True]))
+    assert path.legal.tolist() == [[False, True, False, False, True]] * 2
 
 
 def test_initial_values_hold_on_any_basis():

@@ -28,7 +28,7 @@ def settings_of(keys, *overrides, file=None):
         ("seed=int(tag(log,choice(1.0,2.0)))", [1, 2]),
         ("algo.tau=range(0.25,1,0.25)", [0.25, 0.5, 0.75]),
         ("net.hidden=[8],[8,8]", [[8], [8, 8]]),
-        ("algo=glob(*q*,exclude=[*dqn])", ["nstep_q", "pqn"]),
+        ("algo=glob(*q*,exclude=[*dqn])", ["greedy_gq", "nstep_q", "pqn", "q_learning", "q_sigma"]),
         ("task=CartPole-v1,Acrobot-v1", ["CartPole-v1", "Acrobot-v1"]),
         ("+env.params.length=1,2", [1, 2]),
     ],
@@ -115,6 +115,12 @@ def test_every_shipped_experiment_passes_its_checks(name):
     assert check_jobs(Path("sweep"), Path.cwd(), jobs).jobs == len(jobs) > 0
 
 
-def test_the_zoo_is_every_preset_on_ten_seeds():
+def test_every_preset_is_scored_by_an_experiment_but_ataris_which_take_days():
+    names = "zoo", "beyond_control", "games", "linear"
+    scored = {preset for name in names for preset, _ in settings_of("tuned seed", f"experiment={name}")}
+    assert {*Library().options("tuned")} - scored == {"dqn/ALE", "ppo/ALE"}
+
+
+def test_the_zoo_has_ten_seeds_of_each_of_its_presets():
     found = settings_of("tuned seed", "experiment=zoo")
-    assert sorted(found) == [(preset, seed) for preset in Library().options("tuned") for seed in range(10)]
+    assert sorted(found) == [(preset, seed) for preset in sorted(dict(found)) for seed in range(10)]

@@ -153,6 +153,10 @@ class LinearLearner(Agent):
         scores = {name: np.array(score) for name, score in self.rule.scores().items()}
         return {"values": self.rule.export(), **self.chooser.export(), **kept, **scores}
 
+    def load(self, weights: Weights) -> None:
+        self.rule.values.weights[:] = weights["values"]
+        self.chooser.load(weights)
+
     def metrics(self) -> dict[str, float]:
         step = self.batch.steps
         row = {"updates": self.updates, "lr": self.lr.at(step), **self.chooser.metrics(step)}

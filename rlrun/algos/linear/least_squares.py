@@ -6,8 +6,8 @@ import numpy as np
 
 from rlrun.algos.linear.learner import Kit, Rule
 from rlrun.algos.linear.prediction import PredictionSettings
-from rlrun.jit import Array, Saved, compiled, kernel, zeros
-from rlrun.linear.features import Features, add_scaled
+from rlrun.jit import Array, Saved, add_scaled, compiled, kernel, zeros
+from rlrun.linear.features import Features
 from rlrun.linear.traces import Traces
 from rlrun.settings import setting
 

@@ -7,8 +7,8 @@ import numpy as np
 from rlrun.algos.linear.learner import Kit, Rule
 from rlrun.algos.linear.least_squares import Inverse, LeastSquares, RegularizedSettings
 from rlrun.algos.linear.prediction import SteppedPredictionSettings
-from rlrun.jit import Array, Saved, compiled, kernel, zeros
-from rlrun.linear.features import add_scaled, inner
+from rlrun.jit import Array, Saved, add_scaled, compiled, kernel, zeros
+from rlrun.linear.features import inner
 from rlrun.settings import redefault
 
 

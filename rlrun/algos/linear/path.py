@@ -4,7 +4,8 @@ import numpy as np
 
 from rlrun.algos.tally import Tally
 from rlrun.contract import Spaces
-from rlrun.jit import Array, Saved, compiled, zeros
+from rlrun.contract.legal import NONE, action_at, places
+from rlrun.jit import Array, Saved, compiled, fill, zeros
 
 DIVERGED = 1e100
 """Past this a number is on its way to overflow, though its square is still finite."""
@@ -60,8 +61,12 @@ class Path:
 
     def allow(self, row: int, legal: Array) -> None:
         """Note a batch's legal actions. Nothing else in the linear methods reads those."""
-        for action in range(min(len(legal), self.legal.shape[1])):
-            self.legal[row, action] = legal[action]
+        if len(legal):
+            fill(self.legal[row], False)
+            for place in range(places(legal, self.legal.shape[1]) if self.legal.shape[1] else 0):
+                action = action_at(legal, place)
+                if action != NONE:
+                    self.legal[row, action] = True
 
     def watch(self, value: float) -> None:
         self.diverged |= not abs(value) < DIVERGED

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from rlrun.algos.linear.learner import Kit, Rule
 from rlrun.algos.linear.least_squares import Inverse, LeastSquares, RegularizedSettings
-from rlrun.jit import compiled, fill, kernel
-from rlrun.linear.features import add_scaled
+from rlrun.jit import add_scaled, compiled, fill, kernel
 
 
 @dataclass

@@ -136,6 +136,18 @@ class SteppedSettings(LinearSettings):
         if self.initial_value and self.basis(supplies).table is not None:
             raise BadInput("algo.initial_value has no effect on a task's own features. Leave it out, or name a basis.")
 
+    def check_start(self, supplies: Supplies, weights: Weights) -> None:
+        """Whether it can go on from another run's weights."""
+        basis, spaces = self.basis(supplies), supplies.batch.spaces
+        if not all(np.array_equal(getattr(basis, end), weights[f"basis.{end}"]) for end in ("low", "high")):
+            raise BadInput("its basis spans other bounds. Give basis.low and basis.high as it had them.")
+        values = self.value_outputs(spaces)
+        for name, outputs in zip(LEARNED, (values, self.outputs(spaces) - values), strict=True):
+            if outputs and np.shape(weights.get(name, ())) != (outputs, basis.size):
+                raise BadInput(f"it has no {name} of the shape {[outputs, basis.size]}, which this algo learns.")
+        if self.initial_value:
+            raise BadInput("algo.initial_value would have no effect. Give it as 0.")
+
     def kit(self, supplies: Supplies) -> Kit:
         kit = super().kit(supplies)
         if self.initial_value:

@@ -6,6 +6,7 @@ from rlrun.envs.tasks.baird import Baird
 from rlrun.envs.tasks.cartpole import CartPole, CartPoleNoVel
 from rlrun.envs.tasks.catch import Catch
 from rlrun.envs.tasks.cliff_walking import CliffWalking
+from rlrun.envs.tasks.detour import Detour
 from rlrun.envs.tasks.frozen_lake import FrozenLake
 from rlrun.envs.tasks.hiv_treatment import HIVTreatment
 from rlrun.envs.tasks.mountain_car import MountainCar
@@ -22,6 +23,7 @@ TASKS: dict[str, type[Task]] = {
     "CartPoleNoVel-v1": CartPoleNoVel,
     "Catch": Catch,
     "CliffWalking-v1": CliffWalking,
+    "Detour": Detour,
     "FrozenLake-v1": FrozenLake,
     "HIVTreatment": HIVTreatment,
     "MountainCar-v0": MountainCar,
