@@ -9,6 +9,9 @@ from rlrun.contract.spaces import Spaces
 from rlrun.jit import Array, Saved, Spaced, compiled, inline, zeros
 
 SEATS = 2
+PLAYER = "player"
+OWN, OPENER, RIVAL = range(3)
+"""Who chose a move: the policy whom the run is about, the random opening, or an opponent."""
 
 
 class Player(Protocol):
@@ -35,6 +38,7 @@ class GameBatch(Batch):
     actor: Saved[Array]
     next_mover: Saved[Array]  # The actor as it was before the pool's step.
     mover: Spaced  # The seat that has just moved.
+    player: Spaced  # Who chose that move. The seating writes it.
     other_reward: Array
     noted_other_reward: Spaced
     final_actor: Array  # Whose view `final_obs` is.
@@ -42,8 +46,9 @@ class GameBatch(Batch):
     outcome: Array  # Of a game that has just ended, for seat 0: 1, 0 or -1.
 
     def __init__(self, spaces: Spaces, size: int, *, notes: Any = (), **options: Any) -> None:
-        super().__init__(spaces, size, notes=[("actor", np.int8), ("other_reward", np.float64), *notes], **options)
-        self.mover, self.noted_other_reward = self.records["actor"], self.records["other_reward"]
+        own = ("actor", np.int8), (PLAYER, np.int8), ("other_reward", np.float64)
+        super().__init__(spaces, size, notes=[*own, *notes], **options)
+        self.mover, self.player, self.noted_other_reward = (self.records[name] for name, _ in own)
         self.actor, self.next_mover, self.final_actor, self.outcome = (zeros(size, np.int8) for _ in range(4))
         self.other_reward, self.lead = zeros(size, np.float64), zeros(size, np.float64)
         self.inspects_each_row = True

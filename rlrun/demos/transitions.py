@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from rlrun.contract import Space, Spaces
+from rlrun.contract.game import OWN, PLAYER, SEATS
 from rlrun.contract.legal import as_lists
 from rlrun.demos.cells import Cells, Columns, spread
 from rlrun.demos.sources import read_table
@@ -71,8 +72,10 @@ def _transitions(columns: Columns, spaces: Spaces, best: float, outcomes: bool, 
         times.refuse(_marked(order[1:][same & (np.diff(t[order]) == 0)], count), "as another row of its episode does")
         ended = (terminated | truncated)[order][:-1]
         times.refuse(_marked(order[1:][same & ended], count), "but its episode has ended before")
+    kept = _own(columns, spaces)
     if best < 1:
-        order = order[np.isin(episode[order], _best(episode, reward, terminated | truncated, best))]
+        kept = _in_best(columns, spaces, kept, episode, reward, terminated | truncated, best)
+    order = order[kept[order]]
     continues = np.append((np.diff(episode[order]) == 0) & (np.diff(t[order]) == 1), False)
 
     cut = truncated & ~terminated & _has(columns, "final_obs", spaces) & outcomes
@@ -163,9 +166,30 @@ def _episodes(columns: Columns, count: int) -> Array:
     return number
 
 
-def _best(episode: Array, reward: Array, ends: Array, share: float) -> Array:
-    """Of those that were recorded to their end. Of equal ones the later count, since a learner improves."""
-    whole, returns = np.unique(episode[ends]), np.bincount(episode, reward)
+def _own(columns: Columns, spaces: Spaces) -> Array:
+    """A game's rows also hold the moves of opponents and of random openings, which demonstrate nothing."""
+    own = _numbers(columns, PLAYER, columns.rows) == OWN if spaces.seats > 1 else np.ones(columns.rows, bool)
+    if not own.any():
+        raise BadInput(f"none of its moves is the policy's own, with {OWN} in the column {PLAYER}.")
+    return own
+
+
+def _in_best(
+    columns: Columns, spaces: Spaces, own: Array, episode: Array, reward: Array, ends: Array, share: float
+) -> Array:
+    """Each seat of a game is an episode of its own, with the rewards that it had at both seats' moves.
+
+    Only those that were recorded to their end count. Of equal ones the later do, since a learner improves.
+    """
+    seated, returns = episode, np.bincount(episode, reward)
+    if spaces.seats > 1:
+        columns.require("actor", ", which imitation.best needs in a game")
+        seat = _flags(columns, "actor", len(episode))
+        others = cells.matrix(1)[:, 0] if (cells := columns.get("other_reward")) else -reward
+        seated, waiting = SEATS * episode + seat, SEATS * episode + ~seat
+        returns = np.bincount(np.append(seated, waiting), np.append(reward, others))
+    whole = np.unique(seated[own & np.isin(episode, episode[ends])])
     if not len(whole):
         raise BadInput("none of its episodes ends, so imitation.best has none to choose from.")
-    return whole[np.argsort(returns[whole].round(6), kind="stable")[-math.ceil(share * len(whole)) :]]
+    ranked = whole[np.argsort(returns[whole].round(6), kind="stable")]
+    return own & np.isin(seated, ranked[-math.ceil(share * len(whole)) :])

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from rlrun.algos.agent import Agent
-from rlrun.contract.game import GameBatch, Player, seat_in
+from rlrun.contract.game import OPENER, OWN, RIVAL, GameBatch, Player, seat_in
 from rlrun.games.league import ITSELF, League
 from rlrun.games.side import Side
 from rlrun.jit import Array, Random, Saved, compiled, fill, is_part, kernel, zeros
 
-OWN, OPENER, FIRST_RIVAL = range(3)
 SEATING_STREAM = -1
 
 
@@ -35,7 +34,7 @@ class Seating:
 
     def __init__(self, game: GameBatch, league: League, opening: tuple[int, int]) -> None:
         self.game, self.league, self.random, (self.least_opening, self.most_opening) = game, league, Random(0), opening
-        self.sides = tuple(Side(game, number) for number in range(FIRST_RIVAL + len(league.ratings)))
+        self.sides = tuple(Side(game, number) for number in range(RIVAL + len(league.ratings)))
         self.own, self.asked = self.sides[OWN], zeros(len(self.sides), bool)
         self.seat, self.rival, self.rival_step, self.opening, self.moving = (
             zeros(game.size, np.int64) for _ in range(5)
@@ -67,13 +66,14 @@ class Seating:
         if self.game.t[env] < self.opening[env]:
             return OPENER
         own = self.game.actor[env] == self.seat[env] or self.rival[env] == ITSELF
-        return OWN if own else FIRST_RIVAL + self.rival[env]
+        return OWN if own else RIVAL + self.rival[env]
 
     @kernel
     def answer(self) -> None:
         for env in range(self.game.size):
             if self.game.asks[env]:
                 self.sides[self.moving[env]].answer(env)
+                self.game.player[env] = min(self.moving[env], RIVAL)
 
     def outcome(self, env: int) -> int:
         return self.game.outcome[env] * (1 - 2 * self.seat[env])

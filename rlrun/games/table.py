@@ -7,9 +7,9 @@ from rlrun.algos.agent import Agent, LearnerSettings, Supplies, Weights
 from rlrun.algos.random import RandomAgent
 from rlrun.contract import Batch, Encoder
 from rlrun.contract.batch import UNLIMITED
-from rlrun.contract.game import GameBatch, Player
+from rlrun.contract.game import OPENER, RIVAL, GameBatch, Player
 from rlrun.games.league import League
-from rlrun.games.seating import FIRST_RIVAL, OPENER, Match, Seating, match
+from rlrun.games.seating import Match, Seating, match
 from rlrun.jit import load_state, saved_state
 from rlrun.nets.parameters import Parameters
 
@@ -27,7 +27,7 @@ class Table:
     ) -> None:
         self.seating = Seating(game, league, opening)
         sides, self.batch = self.seating.sides, self.seating.own.batch
-        seated = (make(side.batch) for make, side in zip(rivals, sides[FIRST_RIVAL:], strict=True))
+        seated = (make(side.batch) for make, side in zip(rivals, sides[RIVAL:], strict=True))
         self.others: tuple[Player, ...] = RandomAgent(sides[OPENER].batch), *seated
 
     def match(self, own: Agent) -> Match:

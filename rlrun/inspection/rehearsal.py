@@ -7,6 +7,7 @@ import numpy as np
 
 from rlrun.contract import Batch
 from rlrun.contract.draws import PREFIX
+from rlrun.contract.game import PLAYER
 from rlrun.contract.legal import as_masks, used
 from rlrun.envs.pool import Pool
 from rlrun.errors import BadInput
@@ -51,7 +52,8 @@ class Script:
 
     def __init__(self, pool: Pool, rows: Mapping[str, Array], seeds: Array) -> None:
         batch, draws = pool.batch, pool.draws
-        for name in set(batch.records.dtype.names or ()) - rows.keys():
+        self.compared = [name for name in batch.records.dtype.names or () if name != PLAYER]  # No pool writes that.
+        for name in set(self.compared) - rows.keys():
             raise BadInput(f"The trajectories have no column {name}, which these settings would give.")
         self.params, self.drawn = zeros((len(seeds), 0), np.float64), zeros((batch.size, 0), np.float64)
         if draws:
@@ -63,7 +65,7 @@ class Script:
             getattr(self, name)[:] = rows[name]
         self.notes, self.noted = (zeros((len(self.t), batch.notes.shape[1]), np.uint8) for _ in range(2))
         self.records, known = (np.ndarray(len(each), batch.records.dtype, each) for each in (self.notes, self.noted))
-        for name in batch.records.dtype.names or ():
+        for name in self.compared:
             self.records[name] = rows[name]
             taken = rows[name] != 0 if name == FINGERPRINT else np.ones(len(self.t), bool)
             known[name].view((np.uint8, rows[name].itemsize))[taken] = 1
@@ -123,9 +125,7 @@ class Script:
         if self.difference == LEGAL:
             return _first_change("legal", as_masks(self.legal[row : row + 1])[0], batch.mask(env))
         if self.difference == NOTES:
-            pairs = (
-                (name, self.records[name][row], batch.records[name][env]) for name in self.records.dtype.names or ()
-            )
+            pairs = ((name, self.records[name][row], batch.records[name][env]) for name in self.compared)
             return next(f"{name} was {then} and is now {now}" for name, then, now in pairs if then != now)
         final = self.difference == FINAL_OBS
         was, is_now = (self.final_obs[self.endings], batch.final_obs[env]) if final else (self.obs[row], batch.obs[env])

@@ -40,3 +40,7 @@ class Scripted(Game):
 
 def take_one(obs):
     return 0
+
+
+def take_most(obs, legal):
+    return int(legal[1])
