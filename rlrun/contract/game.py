@@ -42,6 +42,8 @@ class GameBatch(Batch):
     other_reward: Array
     noted_other_reward: Spaced
     final_actor: Array  # Whose view `final_obs` is.
+    other_obs: Array  # The other seat's last view of a game that is cut off, where `shows_other`.
+    shows_other: Array
     lead: Saved[Array]  # Of seat 0's return over seat 1's.
     outcome: Array  # Of a game that has just ended, for seat 0: 1, 0 or -1.
 
@@ -51,6 +53,7 @@ class GameBatch(Batch):
         self.mover, self.player, self.noted_other_reward = (self.records[name] for name, _ in own)
         self.actor, self.next_mover, self.final_actor, self.outcome = (zeros(size, np.int8) for _ in range(4))
         self.other_reward, self.lead = zeros(size, np.float64), zeros(size, np.float64)
+        self.other_obs, self.shows_other = zeros(self.obs.shape, self.obs.dtype), zeros(size, bool)
         self.inspects_each_row = True
 
     def reward_of(self, row: int, seat: int) -> float:

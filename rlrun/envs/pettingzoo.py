@@ -65,11 +65,12 @@ def _constructor(task: str, origin: Path) -> tuple[Callable[..., Any], str | Non
 class Turns:
     """The game as one environment, which always shows the view of the seat to move."""
 
-    def __init__(self, constructor: Callable[..., Any], params: dict[str, Any], *_: Any) -> None:
+    def __init__(self, constructor: Callable[..., Any], params: dict[str, Any], limit: int, _: Any) -> None:
         self.env = constructor(**deepcopy(params))
         self.render, self.close = self.env.render, self.env.close
         self.agents = list(getattr(self.env, "possible_agents", ()))
-        self.actor, self.other_reward, self.mask = 0, 0.0, None
+        self.actor, self.other_reward, self.other_obs, self.mask = 0, 0.0, None, None
+        self.limit = self.steps_left = limit
 
     def spaces(self, task: str) -> Spaces:
         from pettingzoo import AECEnv
@@ -96,25 +97,28 @@ class Turns:
 
     def reset(self, seed: int) -> tuple[Any, dict[str, Any]]:
         self.env.reset(seed=seed)
+        self.steps_left = self.limit
         return self._view()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         env, mover, other = self.env, self.agents[self.actor], self.agents[1 - self.actor]
         env.step(action)
         rewards, (obs, info) = env.rewards, self._view()
-        self.other_reward = rewards[other]
-        return obs, rewards[mover], any(env.terminations.values()), any(env.truncations.values()), info
+        self.other_reward, self.steps_left = rewards[other], self.steps_left - 1
+        terminated, truncated = any(env.terminations.values()), any(env.truncations.values())
+        cut_off = not terminated and (truncated or self.steps_left == 0)
+        self.other_obs = _without_mask(env.observe(self.agents[1 - self.actor])) if cut_off else None
+        return obs, rewards[mover], terminated, truncated, info
 
     def _view(self) -> tuple[Any, dict[str, Any]]:
         agent = self.env.agent_selection
         obs, info, self.actor = self.env.observe(agent), self.env.infos[agent], self.agents.index(agent)
-        if not isinstance(obs, Mapping):
-            self.mask = info.get(MASK)
-            return obs, info
-        self.mask = obs.get(MASK, info.get(MASK))
+        self.mask = obs.get(MASK, info.get(MASK)) if isinstance(obs, Mapping) else info.get(MASK)
         return _without_mask(obs), info
 
 
-def _without_mask(members: Mapping[str, Any]) -> Any:
+def _without_mask(members: Any) -> Any:
+    if not isinstance(members, Mapping):
+        return members
     rest = {key: value for key, value in members.items() if key != MASK}
     return rest["observation"] if list(rest) == ["observation"] else rest

@@ -66,8 +66,8 @@ class Side:
             batch.completes[row] = False
             if self.waits[row] and game.completes[env]:
                 self.owed[row] += game.reward_of(env, seat)
-                # If time runs out at the other seat's turn, this one has no next state. Its last move is left out.
-                if game.terminated[env] or game.final_actor[env] == seat:
+                # If time runs out at the other seat's turn and the pool has no view for this one, its move is left out.
+                if game.terminated[env] or game.final_actor[env] == seat or game.shows_other[env]:
                     self._complete(row, env)
 
     def _complete(self, row: int, env: int) -> None:
@@ -78,5 +78,7 @@ class Side:
             copy(batch.obs[row], game.obs[env])
             copy_legal(batch.legal[row], game.legal[env])
         elif not game.terminated[env]:
-            copy(batch.final_obs[row], game.final_obs[env])
-            copy_legal(batch.final_legal[row], game.final_legal[env])
+            # A seat that is not to move has no legal actions, so those of its last turn stand in.
+            to_move = game.final_actor[env] == row % SEATS
+            copy(batch.final_obs[row], game.final_obs[env] if to_move else game.other_obs[env])
+            copy_legal(batch.final_legal[row], game.final_legal[env] if to_move else batch.legal[row])

@@ -12,11 +12,12 @@ from rlrun.jit import kernel
 from tests.support import assemble
 
 SCRIPTED = f"task={Path(__file__).with_name('made_up.py')}:Scripted", "algo=random"
+CUT_OFF = "env=pettingzoo", f"task={Path(__file__).with_name('turns.py')}:CutOff", "algo=random"
 
 
-def transitions(*overrides, steps):
+def transitions(*overrides, steps, task=SCRIPTED):
     """Of each seat, as a learner is given them."""
-    lane = assemble(*SCRIPTED, *overrides)
+    lane = assemble(*task, *overrides)
     own = lane.table.batch
     match, opened, seen = lane.table.match(RandomAgent(own)), {}, ([], [])
     lane.pool.start()
@@ -28,6 +29,7 @@ def transitions(*overrides, steps):
         for row in np.flatnonzero(own.completes):
             following = "end" if own.terminated[row] else (own.final_obs if own.truncated[row] else own.obs)[row, 0]
             seen[row].append((opened[row], own.reward[row], following))
+    lane.pool.close()
     return seen
 
 
@@ -39,6 +41,18 @@ def test_a_transition_runs_to_the_seats_next_move_and_the_last_is_credited_thoug
 
 def test_at_a_time_limit_no_seat_is_shown_the_others_view():
     assert transitions("env.max_steps=4", steps=8) == ([(0, 1, 1)] * 2, [(12, 3, 13), (13, 4, 14)] * 2)
+
+
+@pytest.mark.parametrize("overrides", ["env.workers=0", "env.workers=1", "env.params.moves=9 env.max_steps=2"])
+def test_when_pettingzoo_is_cut_off_each_seat_is_credited_and_has_its_own_last_view(overrides):
+    pytest.importorskip("pettingzoo", reason="needs the pettingzoo extra")
+    assert transitions(*overrides.split(), steps=4, task=CUT_OFF) == ([(0, 1, 2)] * 2, [(11, 2, 12)] * 2)
+
+
+def test_a_last_view_outside_its_space_fails_the_run():
+    pytest.importorskip("pettingzoo", reason="needs the pettingzoo extra")
+    with pytest.raises(rlrun.RunFailed, match="not to move is outside its space"):
+        rlrun.train(*CUT_OFF, "env.params.stray=50", "steps=10")
 
 
 def test_against_a_rival_the_learner_has_both_seats_in_turn_and_only_its_own_moves():

@@ -10,7 +10,7 @@ from rlrun.contract import Batch
 from rlrun.jit import Array
 from rlrun.jit.memory import CACHE_LINE
 
-OUTCOMES = "reward", "terminated", "truncated", "life_lost", "other_reward"
+OUTCOMES = "reward", "terminated", "truncated", "life_lost", "other_reward", "other_obs", "shows_other"
 Layout = dict[str, tuple[tuple[int, ...], str]]
 IDLE = -1
 
@@ -26,6 +26,8 @@ class Rows:
     life_lost: Array
     actor: Array
     other_reward: Array
+    other_obs: Array
+    shows_other: Array
     checksum: Array
     cursors: Array  # For each squad, on a cache line of its own: the row that is at work, and a count of calls.
 

@@ -133,11 +133,11 @@ class Slot:
 
 
 class GameSlot(Slot):
-    """Of an environment that also has the attributes `actor` and `other_reward`."""
+    """Of an environment that also has the attributes `actor`, `other_reward` and `other_obs`."""
 
     def __init__(self, recipe: Recipe, rows: Rows, row: int, task_steps: int) -> None:
         super().__init__(recipe, rows, row, task_steps)
-        self.rows = rows
+        self.rows, self.write_other = rows, writer(recipe.spaces.obs, rows.other_obs[row])
 
     def _write_legal(self, mask: Any) -> None:
         if self.recipe.raw.listed:
@@ -148,7 +148,18 @@ class GameSlot(Slot):
 
     def _close_step(self, terminated: Any, truncated: Any, info: Any) -> None:
         self.rows.other_reward[self.row] = self.env.other_reward
+        self.rows.shows_other[self.row] = shown = self.env.other_obs is not None
+        if shown:
+            self._show_other()
         super()._close_step(terminated, truncated, info)
+
+    def _show_other(self) -> None:
+        """The batch inspects only the view of the seat to move."""
+        self.write_other(self.env.other_obs)
+        for field in self.recipe.spaces.obs.fields:
+            space, values = field.space, field.view(self.rows.other_obs[self.row]).reshape(field.space.shape)
+            if not (np.isfinite(values).all() if space.kind == "continuous" else space.contains(values)):
+                raise ValueError(f"the last {field.name} of the seat that is not to move is outside its space")
 
     def _note(self, info: Any, checksum: int) -> None:
         self.rows.actor[self.row] = self.env.actor
