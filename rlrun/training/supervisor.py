@@ -198,7 +198,15 @@ class Supervisor:
         score = self._evaluate(final=True) if self.config.eval.episodes or self.plan.value_error else None
         if self.progress.measured_at < self.trainer.steps:
             self._measure()
-        if self.config.uses("replay") and self.trainer.steps <= getattr(self.config.algo, "learning_starts", 0):
-            log.warning("The run ended before algo.learning_starts, so nothing was learned.")
+        if (self.config.uses("net") or self.config.uses("basis")) and not self.trainer.metrics()["updates"]:
+            log.warning(f"The run ended before {self._first_update()}, so nothing was learned. Raise steps.")
         self.journal.flush_tables()
         self.journal.update_manifest(status="finished", score=score, seconds=working_seconds() - self.began)
+
+    def _first_update(self) -> str:
+        algo = self.config.algo
+        if self.trainer.steps <= getattr(algo, "learning_starts", 0):
+            return "algo.learning_starts"
+        if self.plan.company and hasattr(algo, "rollout"):
+            return "the learner's own moves had filled algo.rollout"
+        return "the first update"

@@ -48,3 +48,10 @@ def test_another_run_is_an_opponent_and_a_resume_refuses_one_that_has_changed():
     rlrun.resume("master", "steps=1e5")
     with pytest.raises(rlrun.BadInput, match="opponent have changed"):
         rlrun.resume("pupil", "steps=1e4")
+
+
+@pytest.mark.parametrize(("steps", "learned"), [(64, False), (256, True)])
+def test_a_run_that_made_no_update_says_so(steps, learned, caplog):
+    settings = "task=Nim", "algo=ppo", "opponent=random", "env.num_envs=1", "algo.rollout=64", "eval.episodes=0"
+    run = rlrun.train(*settings, f"steps={steps}")
+    assert (run.metrics.updates.iloc[-1] > 0) == learned == ("nothing was learned" not in caplog.text)
