@@ -15,7 +15,7 @@ from rlrun.errors import BadInput, suggest
 from rlrun.games.league import League, SelfPlaySettings
 from rlrun.games.table import SelfPlay, Table
 from rlrun.jit import derive_seed
-from rlrun.paths import user_path
+from rlrun.paths import found_from
 from rlrun.training.actors import OtherRun, supplies_for
 
 SELF, HUMAN = "self", "human"
@@ -35,7 +35,7 @@ def find_rival(name: str, key: str, task: OpenedTask, origin: Path) -> Rival:
     named = {"random": lambda _, batch: RandomAgent(batch), **task.opponents}
     if name in named:
         return Rival(named[name])
-    if any((folder / user_path(name)).exists() for folder in (origin, Path.cwd())):
+    if found_from(origin, name).exists():
         run = OtherRun.find(name, key, origin, task.spaces)
         return Rival(lambda _, batch: run.actor(batch), run.digest)
     if ":" in name:

@@ -86,6 +86,24 @@ def test_decks_are_chosen_and_checked(tmp_path):
     rows = rlrun.train(*BRIEF, "algo=random", *decks, "steps=200").trajectories
     for seat, name in enumerate(["aggro_deck_5hy_nino_v1", "control_deck_jj_s66_v1"]):
         assert set(np.stack(rows.query(f"actor == {seat}").obs)[:, 87]) - {0} <= set(cards(name))
-    for deck, message in ("starter_deck", "Did you mean"), ("[1,2]", "not a deck"), ("none.json", "not a deck"):
+    (tmp_path / "huge.json").write_text('{"1": 1e12}')
+    refusals = {
+        "starter_deck": "Did you mean",
+        "[1,2]": "not a deck",
+        "none.json": "not a deck",
+        "huge.json": "50 cards",
+    }
+    for deck, message in refusals.items():
         with pytest.raises(rlrun.BadInput, match=message):
             rlrun.train(*BRIEF, f"env.params.deck={deck}")
+
+
+def test_a_decks_file_is_found_from_another_folder(tmp_path, monkeypatch, caplog):
+    (tmp_path / "deck.json").write_text(json.dumps(cards("control_deck_jj_s66_v1")))
+    run = rlrun.train(*BRIEF, "algo=random", "env.params.deck=deck.json", "steps=40")
+    monkeypatch.chdir(run.path)
+    assert run.evaluate().mean() == run.manifest["score"] and run.verify().difference is None
+    assert rlrun.resume(run.path, "steps=80").manifest["steps"] == 80 and "files behind" not in caplog.text
+    (tmp_path / "deck.json").write_text(json.dumps(cards("control_deck_jj_s66_v1"), indent=1))
+    with pytest.raises(rlrun.BadInput, match="deck have changed"):
+        rlrun.resume(run.path, "steps=120")

@@ -3,6 +3,7 @@
 import functools
 import json
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ SIZES = {"phase": 4, "decision_kind": 4, "last_action_kind": 10, "last_action_ar
 SIZES |= {"choice_page_start": 16, "choice_total": 10, "deck_count": 25, "waiting_room_count": 25}
 SIZES |= {"clock_count": 3, "hand_count": 4, "stock_count": 5}
 OPEN_PILES = "climax_top", "level_top", "clock_top", "waiting_room_top", "resolution_top"
+DECK_SIZE = 50
 ORDERED_HAND = 10
 """Actions name a card by its place in the hand, so these places are told apart. A hand is seldom larger."""
 
@@ -67,12 +69,21 @@ def _cards(deck: str | list[int], name: str) -> list[int]:
         raise BadInput(f"env.params.{name}={deck} is not a preset or a .json file. {suggest(deck, presets)}")
     try:
         if isinstance(deck, str) and deck not in presets:
-            with open(deck, "rb") as file:  # noqa: PTH123
-                deck = json.load(file)
+            deck = _read_deck(Path(deck))
         # In the order of weiss-sim's deck builder, which a seed's shuffle depends on.
         return sorted(weiss_sim.cards.resolve_deck(deck, rules_profile="approx", card_pool="all"))
-    except (OSError, ValueError, weiss_sim.WeissSimError) as error:
+    except (OSError, ValueError, TypeError, OverflowError, weiss_sim.WeissSimError) as error:
         raise BadInput(f"env.params.{name} is not a deck that can be played: {first_line(error)}") from None
+
+
+def _read_deck(file: Path) -> Any:
+    """weiss-sim writes out the counts before it checks their sum."""
+    deck = json.loads(file.read_bytes())
+    if not isinstance(deck, list | dict):
+        raise ValueError("it must hold a list of card ids, or counts by card")
+    if isinstance(deck, dict) and sum(map(int, deck.values())) > DECK_SIZE:
+        raise ValueError(f"its counts come to more than {DECK_SIZE} cards")
+    return deck
 
 
 def _reading(cards: list[int]) -> Reading:
