@@ -180,7 +180,8 @@ class Run:
             raise BadInput(f"An opponent is for games of two seats, which task={config.run.task} is not.")
         else:
             judge = find_rival(str(opponent), "--opponent", task, Path.cwd())
-        return Trial(config, task, origin, weights, judge, seed, self.manifest["longest_episode"])
+        reading = Spaces.from_json(self.manifest["spaces"]).reading
+        return Trial(config, task, origin, weights, reading, judge, seed, self.manifest["longest_episode"])
 
     def verify(self, *overrides: str) -> "Verdict":
         """Play the recorded episodes again. The overrides are those of `evaluate`."""

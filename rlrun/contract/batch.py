@@ -1,12 +1,14 @@
 """The batch: one row for each environment, filled in place. It also does the bookkeeping that all pools share."""
 
 import math
+from dataclasses import replace
 from enum import IntEnum
 from typing import Any
 
 import numpy as np
 
 from rlrun.contract.legal import allow_all, as_masks, copy_legal, is_list, is_sound
+from rlrun.contract.reading import Reading
 from rlrun.contract.spaces import Field, Spaces
 from rlrun.jit import Array, Saved, Spaced, compiled, copy, inline, kernel, zeros
 from rlrun.jit.maths import clip
@@ -171,6 +173,11 @@ class Batch:
         return size * (
             2 * (spaces.obs.nbytes + spaces.legal_width * spaces.legal_type.itemsize) + 8 * spaces.action.size + 48
         )
+
+    def read_as(self, reading: Reading | None) -> "Batch":
+        """For a stored policy, whose embedding may have more symbols than the task now uses."""
+        self.spaces = replace(self.spaces, reading=reading)
+        return self
 
     def ends(self, row: int) -> bool:
         return self.terminated[row] | self.truncated[row]

@@ -201,14 +201,24 @@ class Spaces:
         return self.obs.mapped(lambda space: Space(space.kind, np.array(space.low[0]), np.array(space.high[0])))
 
     def changes_from(self, old: "Spaces", loosely: bool = False) -> str:
-        """In words. `loosely` passes over the bounds of continuous observations, without which a policy can act."""
+        """In words. `loosely` passes over what a policy can act without: continuous bounds, and unused symbols."""
         before, after = dict(old._facts(loosely)), dict(self._facts(loosely))
         for name in {name for name, _ in before} ^ {name for name, _ in after}:
             return f"{name} is {'gone' if (name, 'kind') in before else 'new'}"
         changed = [(key, before[key], after[key]) for key in before if before[key] != after.get(key, before[key])]
         return "; ".join(
             f"the {fact} of {name} was {_brief(was)} and is {_brief(now)}" for (name, fact), was, now in changed
-        )
+        ) or self._changed_symbols(old, loosely)
+
+    @property
+    def symbols(self) -> set[int]:
+        return set(self.reading.symbols if self.reading else ())
+
+    def _changed_symbols(self, old: "Spaces", loosely: bool) -> str:
+        if new := self.symbols - old.symbols:
+            return f"the task has ids that the run never saw, {_brief(sorted(new))}"
+        gone = old.symbols - self.symbols
+        return f"the ids {_brief(sorted(gone))} are gone" if gone and not loosely else ""
 
     def _facts(self, loosely: bool) -> Iterator[tuple[tuple[str, str], Any]]:
         for name, space in [*((field.name, field.space) for field in self.obs.fields), ("the action", self.action)]:
@@ -222,7 +232,7 @@ class Spaces:
         yield ("the task", "stack of frames"), self.frames
         yield ("the task", "use of lists of legal actions"), self.listed
         yield ("the task", "number of seats"), self.seats
-        yield ("the task", "set of symbols"), self.reading.symbols if self.reading else []
+        yield ("the task", "use of symbols"), self.reading is not None
         yield ("the task", "encoding"), self.encoding
 
     def to_json(self) -> dict[str, Any]:

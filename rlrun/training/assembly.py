@@ -60,6 +60,9 @@ class Plan:
             raise BadInput(f"task={config.run.task} has other spaces with eval.env={config.eval.env}: {changes}.")
         others = {key: OtherRun.find(path, key, origin, task.spaces) for key, path in config.algo.runs().items()}
         self.parent = config.run.init_from and OtherRun.find(config.run.init_from, "init_from", origin, task.spaces)
+        for key, run in (*others.items(), ("init_from", self.parent)):  # These share the learner's reading.
+            if run and Spaces.from_json(run.manifest["spaces"]).symbols != task.spaces.symbols:
+                raise BadInput(f"The run of {key} knows ids that this task lacks. Give it the same env.params.")
         self.teacher = Teacher(config.algo, config.imitation, config.reward, config.demos is not None)
         demos = self._demos()
         self.judge = find_judge(config, self.eval_task, origin)

@@ -12,6 +12,7 @@ from rlrun.algos.agent import Agent, Weights
 from rlrun.config.schema import Config
 from rlrun.contract import Batch
 from rlrun.contract.batch import UNLIMITED
+from rlrun.contract.reading import Reading
 from rlrun.envs.pool import OpenedTask, Pool, global_streams_kept
 from rlrun.errors import RunFailed
 from rlrun.games.log import GameLog
@@ -42,6 +43,7 @@ class Trial:
     task: OpenedTask
     origin: Path
     policy: Weights
+    reading: Reading | None  # That which it was trained with.
     judge: Rival | None
     seed: int
     longest_episode: int  # Of those that ended in training.
@@ -61,10 +63,13 @@ class Trial:
             wanted = self.policy["lessons"] if lesson == "current" else lesson
             pool.draws.lessons[:] = np.minimum(wanted, pool.draws.last_lessons)
         if not self.judge:
-            return greedy_actor(self.config, pool.batch, self.origin, self.policy), EpisodeLog(pool.batch)
+            return self._actor(pool.batch), EpisodeLog(pool.batch)
         moves = self.task.opening if self.config.eval.opening is None else self.config.eval.opening
         table = self.judge.table(pool, (moves, moves))
-        return table.match(greedy_actor(self.config, table.batch, self.origin, self.policy)), GameLog(table.seating)
+        return table.match(self._actor(table.batch)), GameLog(table.seating)
+
+    def _actor(self, batch: Batch) -> Agent:
+        return greedy_actor(self.config, batch.read_as(self.reading), self.origin, self.policy)
 
     def play(
         self,

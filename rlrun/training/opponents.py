@@ -8,7 +8,7 @@ from rlrun.algos import scripted
 from rlrun.algos.agent import LearnerSettings, Need, Supplies
 from rlrun.algos.random import RandomAgent
 from rlrun.config.schema import Config, EvalSettings, RunSettings
-from rlrun.contract import Batch, Encoder
+from rlrun.contract import Batch, Encoder, Spaces
 from rlrun.contract.game import GameBatch
 from rlrun.envs.pool import OpenedTask, Opponent, Pool
 from rlrun.errors import BadInput, suggest
@@ -37,7 +37,8 @@ def find_rival(name: str, key: str, task: OpenedTask, origin: Path) -> Rival:
         return Rival(named[name])
     if found_from(origin, name).exists():
         run = OtherRun.find(name, key, origin, task.spaces)
-        return Rival(lambda _, batch: run.actor(batch), run.digest)
+        reading = Spaces.from_json(run.manifest["spaces"]).reading
+        return Rival(lambda _, batch: run.actor(batch.read_as(reading)), run.digest)
     if ":" in name:
         function, digest = scripted.find(name, key, origin)
         return Rival(lambda _, batch: scripted.Scripted(batch, function, key), digest)

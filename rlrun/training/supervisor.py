@@ -173,8 +173,8 @@ class Supervisor:
     def _play(self, policy: Weights, final: bool) -> dict[str, Array]:
         config = self.config
         count = config.eval.episodes if final else min(config.eval.episodes, config.eval.periodic_episodes)
-        plan, longest = self.plan, self.progress.longest_episode
-        trial = Trial(config, plan.eval_task, plan.origin, policy, plan.judge, config.run.seed, longest)
+        plan, longest, reading = self.plan, self.progress.longest_episode, self.plan.task.spaces.reading
+        trial = Trial(config, plan.eval_task, plan.origin, policy, reading, plan.judge, config.run.seed, longest)
         return trial.play(count, self.faults, final, self._between_slices)
 
     def _checkpoint(self) -> None:

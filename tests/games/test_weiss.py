@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import rlrun
@@ -107,3 +108,18 @@ def test_a_decks_file_is_found_from_another_folder(tmp_path, monkeypatch, caplog
     (tmp_path / "deck.json").write_text(json.dumps(cards("control_deck_jj_s66_v1"), indent=1))
     with pytest.raises(rlrun.BadInput, match="deck have changed"):
         rlrun.resume(run.path, "steps=120")
+
+
+def test_a_policy_plays_any_decks_whose_cards_it_has_seen():
+    aggro, starter, brief = "aggro_deck_5hy_nino_v1", "starter_deck_ws02_v1", (*BRIEF, *PPO, "steps=256")
+    both = rlrun.train(*brief, f"env.params.deck={aggro}", f"env.params.second_deck={starter}", "output=both")
+    one = rlrun.train(*brief, f"env.params.deck={aggro}", "output=one")
+    both.play(f"env.params.second_deck={aggro}", "eval.max_steps=60", opponent="one", record="own")
+    one.play("eval.max_steps=60", opponent="both", record="rival")
+    for folder, players in ("own", {0: both, 2: one}), ("rival", {0: one, 2: both}):
+        for player, rows in pd.read_parquet(f"{folder}/trajectories").groupby("player"):
+            assert (players[player].policy().act(rows.obs, rows.legal) == rows.action).all()
+    with pytest.raises(rlrun.BadInput, match=rf"never saw, \[{min(set(cards(starter)) - set(cards(aggro)))},"):
+        both.play(opponent="one")
+    with pytest.raises(rlrun.BadInput, match="knows ids that this task lacks"):
+        rlrun.train(*brief, f"env.params.deck={aggro}", "init_from=both")
