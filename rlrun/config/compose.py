@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,7 +37,8 @@ def compose_run(given: Values, library: Library) -> Config:
     return composed.config
 
 
-def compose(given: Values, library: Library) -> Composed:
+def compose(given: Values, library: Library, is_game: Callable[[Config], bool] = lambda _: True) -> Composed:
+    """Only an opened task tells if it is a game. Without `is_game`, a game's settings stay, for a plan to judge."""
     file = library.experiment(given.get("experiment"))
     explicit = {key: value for key, value in file.items() if not (key in DESIGN_KEYS or is_launchers(key))} | given
     named = list(explicit)
@@ -58,7 +60,10 @@ def compose(given: Values, library: Library) -> Composed:
     reasons = {key: reason for key in values if (reason := _why_unused(key, names))}
     kept = {key: value for key, value in values.items() if key not in reasons and key not in GROUPS}
     config = Config.from_tree(_resolved(kept))
-    if unused := dict(_switched_off(config, kept)):
+    unused = dict(_switched_off(config, kept))
+    if config.game_keys() and not is_game(config):
+        unused |= dict.fromkeys(config.game_keys(), config.why_no_game())
+    if unused:
         config = Config.from_tree(_resolved({key: value for key, value in kept.items() if key not in unused}))
     ignored = {key: f"{key} {reason}" for key, reason in (reasons | unused).items() if key in explicit}
     config.explicit = [key for key in named if key not in ignored]

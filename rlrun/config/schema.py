@@ -206,6 +206,20 @@ class Config:
         shared = keys_for_pool(self.eval.env, dataclasses.asdict(self.env))
         return build(settings_class("env", self.eval.env), shared, "env.")
 
+    def game_keys(self) -> list[str]:
+        """The settings that only a game has a use for, as far as they are not at their defaults."""
+        sections = {"": self.run, "eval.": self.eval, "self_play.": self.self_play}
+        return [
+            prefix + name
+            for prefix, section in sections.items()
+            for name, field in fields_of(type(section)).items()
+            if (section is self.self_play or name in ("opponent", "opening"))
+            and getattr(section, name) != field.default
+        ]
+
+    def why_no_game(self) -> str:
+        return f"is for games of two seats, which task={self.run.task} is not. Leave it out."
+
     def input_hashes(self, origin: Path) -> dict[str, str]:
         return self.env.input_hashes(origin) | self.algo.input_hashes(origin)
 

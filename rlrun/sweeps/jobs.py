@@ -75,8 +75,15 @@ def compose_jobs(design: Design, library: Library) -> list[Job]:
     distinct: dict[str, Job] = {}
     refusals: dict[str, str] = {}
     used: set[str] = set()
+    seats: dict[str, int] = {}
+
+    def is_game(config: Config) -> bool:
+        if (key := repr((config.run.task, config.names["env"]))) not in seats:
+            seats[key] = config.env.open(config.run.task, Path.cwd(), config.pipeline).spaces.seats
+        return seats[key] > 1
+
     for values in given:
-        composed = compose(values, library)
+        composed = compose(values, library, is_game)
         refusals |= composed.ignored
         used.update(composed.config.explicit)
         shown = [key for key in values if key in varying and key not in composed.ignored]

@@ -7,12 +7,12 @@ from pathlib import Path
 from rlrun.algos import scripted
 from rlrun.algos.agent import LearnerSettings, Need, Supplies
 from rlrun.algos.random import RandomAgent
-from rlrun.config.schema import Config, EvalSettings, RunSettings
+from rlrun.config.schema import Config
 from rlrun.contract import Batch, Encoder, Spaces
 from rlrun.contract.game import GameBatch
 from rlrun.envs.pool import OpenedTask, Opponent, Pool
 from rlrun.errors import BadInput, suggest
-from rlrun.games.league import League, SelfPlaySettings
+from rlrun.games.league import League
 from rlrun.games.table import SelfPlay, Table
 from rlrun.jit import derive_seed
 from rlrun.paths import found_from
@@ -51,15 +51,8 @@ def find_rival(name: str, key: str, task: OpenedTask, origin: Path) -> Rival:
 def find_judge(config: Config, task: OpenedTask, origin: Path) -> Rival | None:
     if task.spaces.seats > 1:
         return find_rival(config.eval.opponent, "eval.opponent", task, origin)
-    changed = {
-        "opponent": config.run.opponent != RunSettings.opponent,
-        "opening": config.run.opening != RunSettings.opening,
-        "eval.opponent": config.eval.opponent != EvalSettings.opponent,
-        "eval.opening": config.eval.opening != EvalSettings.opening,
-        "self_play": config.self_play != SelfPlaySettings(),
-    }
-    for name in filter(changed.__getitem__, changed):
-        raise BadInput(f"{name} is for games of two seats, which task={config.run.task} is not. Leave it out.")
+    for key in config.game_keys():
+        raise BadInput(f"{key} {config.why_no_game()}")
     return None
 
 

@@ -10,7 +10,10 @@ import numpy as np
 import pytest
 
 import rlrun
+from rlrun.config.design import design_of
+from rlrun.config.library import Library
 from rlrun.games.record import Record
+from rlrun.sweeps.jobs import compose_jobs
 from tests.support import cli
 
 LINES = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6)]
@@ -99,3 +102,15 @@ def test_refusals(overrides, message):
     with pytest.raises(rlrun.BadInput, match=message):
         rlrun.train(*overrides.split())
     assert not Path("outputs").exists()
+
+
+def test_in_a_sweep_a_games_settings_go_only_to_games():
+    settings = "algo=random", "opponent=minimax,random", "eval.opponent=minimax"
+    jobs = compose_jobs(design_of(["task=Nim,CartPole-v1", *settings], Library()), Library())
+    assert sorted((job.config["task"], job.config["opponent"], job.config["eval"]["opponent"]) for job in jobs) == [
+        ("CartPole-v1", "self", "random"),
+        ("Nim", "minimax", "minimax"),
+        ("Nim", "random", "minimax"),
+    ]
+    with pytest.raises(rlrun.BadInput, match="games of two seats"):
+        compose_jobs(design_of(["task=Acrobot-v1,CartPole-v1", *settings], Library()), Library())
