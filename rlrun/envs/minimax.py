@@ -11,6 +11,7 @@ from rlrun.contract.legal import NONE, action_at, places
 from rlrun.envs.compiled_pool import Dials, write_legal
 from rlrun.envs.game import Game, GamePool
 from rlrun.envs.pool import Opponent
+from rlrun.errors import RunFailed
 from rlrun.jit import Array, Random, compiled, copy, kernel, zeros
 
 TIE = 1e-9
@@ -79,9 +80,12 @@ class Minimax:
             reward, over = game.step(state, action, self.random)
             value = self.gained[ply] + self.sign[ply] * (reward - game.other_reward(state, reward)) / 2
             sign = 1.0 if game.actor(state) == seat else -1.0
-            if not over and ply + 1 == len(self.legal):
+            deepest = ply + 1 == len(self.legal)
+            if deepest and not over:
                 value += sign * game.appraise(state)
-            elif not over:
+            if not np.isfinite(value):  # No move would compare as the best.
+                raise RunFailed("the game's appraise() or step() gave minimax a value that is NaN or infinite")
+            if not (over or deepest):
                 ply += 1
                 self.sign[ply], self.gained[ply], value = sign, value, -sign * math.inf
                 self.alpha[ply], self.beta[ply] = self.alpha[ply - 1], self.beta[ply - 1]

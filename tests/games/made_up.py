@@ -1,5 +1,7 @@
 """Games that show how a game is seated."""
 
+import math
+
 from rlrun.tasks import Game, Space, Spaces, compiled, dataclass
 
 MOVERS = 0, 0, 1, 1, 1, 0, 1
@@ -36,6 +38,15 @@ class Scripted(Game):
     def list_legal(self, state, ids):
         ids[0], ids[1] = state[0], 30 + self.wrong_id
         return 2
+
+
+@compiled
+@dataclass
+class Unappraisable(Scripted):
+    search_depth = 2
+
+    def appraise(self, state):
+        return math.nan
 
 
 def take_one(obs):

@@ -114,3 +114,8 @@ def test_in_a_sweep_a_games_settings_go_only_to_games():
     ]
     with pytest.raises(rlrun.BadInput, match="games of two seats"):
         compose_jobs(design_of(["task=Acrobot-v1,CartPole-v1", *settings], Library()), Library())
+
+
+def test_an_appraisal_that_is_no_number_fails_the_run():
+    with pytest.raises(rlrun.RunFailed, match=r"appraise.* NaN or infinite"):
+        rlrun.train(f"task={Path(__file__).with_name('made_up.py')}:Unappraisable", *RANDOM, "opponent=minimax")
