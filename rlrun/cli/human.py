@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rlrun.contract import Batch
-from rlrun.contract.game import GameBatch, seat_in
+from rlrun.contract.game import OPENER, OWN, GameBatch, seat_in
 from rlrun.envs.pool import Pool
 from rlrun.errors import BadInput
 from rlrun.inspection.watching import watch
@@ -15,6 +15,8 @@ from rlrun.training.evaluation import Trial
 from rlrun.training.opponents import Rival
 
 ENDINGS = "You win.", "A draw.", "You lose."
+VOID = "The opening left one of you no move, so that game does not count."
+MOVERS = {OWN: "The policy", OPENER: "The random opening"}
 
 
 class Human:
@@ -48,10 +50,11 @@ def play(trial: Trial, games: int) -> dict[str, Array] | None:
                 raise BadInput("--opponent human needs a built-in game, or a compiled one with show().")
             if batch.t[0] == 0:
                 turn = "second" if batch.actor[0] == seat_in(int(batch.episode[0])) else "first"
-                print(f"\nGame {batch.episode[0] + 1} of {games}. You move {turn}.")
-            elif batch.mover[0] == seat_in(int(batch.episode[0])):
-                print(f"The policy plays {batch.spaces.action.from_batch(batch.action)[0]}.")
+                print(f"\nGame {batch.episode[0] + 1} of {games}. You have the {turn} seat.")
+            elif mover := MOVERS.get(batch.player[0]):
+                print(f"{mover} plays {batch.spaces.action.from_batch(batch.action)[0]}.")
             if log.count:
-                finished.append(log.drain())
-                print(f"\n{pool.text()}\n{ENDINGS[1 + finished[-1]['outcome'][0]]}")
+                outcomes = (game := log.drain())["outcome"]
+                finished += [game] * len(outcomes)
+                print(f"\n{pool.text()}\n{ENDINGS[1 + outcomes[0]] if len(outcomes) else VOID}")
     return {name: np.concatenate([game[name] for game in finished]) for name in finished[0]} if finished else None

@@ -21,11 +21,13 @@ class GameLog(EpisodeLog):
     outcome: Array
     opponent_step: Array
     game_hash: Array
+    void: Array
 
     def __init__(self, seating: Seating) -> None:
         super().__init__(seating.game)
         self.seating, self.open_hash = seating, zeros(seating.game.size, np.int64)
         self.seat, self.outcome, self.opponent_step, self.game_hash = (np.zeros_like(self.step) for _ in range(4))
+        self.void = zeros(len(self.step), bool)
 
     def _stir(self, env: int, values: Array) -> None:
         data, state = values.view(np.uint8), self.open_hash[env]
@@ -45,3 +47,8 @@ class GameLog(EpisodeLog):
         self._stir(env, self.batch.final_obs[env])
         self.seat[row], self.outcome[row] = self.seating.seat[env], self.seating.outcome(env)
         self.opponent_step[row], self.game_hash[row] = self.seating.rival_step[env], self.open_hash[env]
+        self.void[row] = self.seating.is_void(env)
+
+    def drain(self) -> dict[str, Array]:
+        counted = ~self.void[: self.count]
+        return {name: values[counted] for name, values in super().drain().items()}

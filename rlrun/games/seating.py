@@ -78,6 +78,10 @@ class Seating:
     def outcome(self, env: int) -> int:
         return self.game.outcome[env] * (1 - 2 * self.seat[env])
 
+    def is_void(self, env: int) -> bool:
+        """Whether an evaluation's opening has left either player no move. Asking it of one alone would favour that."""
+        return self.least_opening > 0 and not (self.own.has_moved(env) and self.sides[RIVAL].has_moved(env))
+
     @kernel
     def settle(self) -> None:
         """A game in which a newer snapshot took the rival's place is not rated."""

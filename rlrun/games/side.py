@@ -54,6 +54,9 @@ class Side:
         copy(batch.obs[row], self.game.obs[env])
         copy_legal(batch.legal[row], self.game.legal[env])
 
+    def has_moved(self, env: int) -> bool:
+        return self.moves[SEATS * env] + self.moves[SEATS * env + 1] > 0
+
     def answer(self, env: int) -> None:
         copy(self.game.action[env], self.batch.action[SEATS * env + self.game.actor[env]])
 

@@ -14,7 +14,7 @@ from rlrun.contract import Batch
 from rlrun.contract.batch import UNLIMITED
 from rlrun.contract.reading import Reading
 from rlrun.envs.pool import OpenedTask, Pool, global_streams_kept
-from rlrun.errors import RunFailed
+from rlrun.errors import BadInput, RunFailed
 from rlrun.games.log import GameLog
 from rlrun.jit import Array, derive_seed
 from rlrun.stages import Stages
@@ -28,11 +28,22 @@ from rlrun.training.opponents import Rival
 log = logging.getLogger(__name__)
 
 LEAST_FALLBACK_CAP = 10_000
+MOST_REDRAWS = 100
+"""For each game that counts."""
 TRAINING_ONLY = "step", "env", "opponent_step"
 
 
 def kept_columns(episodes: Mapping[str, Array]) -> dict[str, Array]:
     return {name: values for name, values in episodes.items() if name not in TRAINING_ONLY}
+
+
+def _redraw(pool: Pool, episodes: int, counted: int) -> None:
+    """Begin a game for each that its random opening has made void."""
+    if counted < episodes:
+        if pool.batch.episodes_begun > MOST_REDRAWS * (counted + 1):
+            raise BadInput("Nearly every game ends before both players have moved. Lower eval.opening.")
+        pool.batch.episode_limit += episodes - counted
+        pool.start()
 
 
 @dataclass(frozen=True)
@@ -99,6 +110,8 @@ class Trial:
                 if record and transitions and (transitions.count >= transitions.limit or not batch.asking):
                     record(transitions.drain())
                 between_slices()
+                if not batch.asking:
+                    _redraw(pool, episodes, sum(len(chunk["episode"]) for chunk in finished))
         rows = {name: np.concatenate([chunk[name] for chunk in finished]) for name in finished[0]}
         cut = np.count_nonzero((rows["episode_length"] == batch.max_steps) & ~rows["terminated"])
         if cut and final and not (self.config.eval.max_steps or self.task.max_steps):

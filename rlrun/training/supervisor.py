@@ -5,7 +5,7 @@ import logging
 from collections.abc import Sequence
 
 from rlrun.algos.agent import Weights
-from rlrun.errors import Interrupted, RunFailed, first_line
+from rlrun.errors import BadInput, Interrupted, RunFailed, first_line
 from rlrun.jit import Array
 from rlrun.jit.linker import working_seconds
 from rlrun.runs import checkpoints
@@ -175,7 +175,10 @@ class Supervisor:
         count = config.eval.episodes if final else min(config.eval.episodes, config.eval.periodic_episodes)
         plan, longest, reading = self.plan, self.progress.longest_episode, self.plan.task.spaces.reading
         trial = Trial(config, plan.eval_task, plan.origin, policy, reading, plan.judge, config.run.seed, longest)
-        return trial.play(count, self.faults, final, self._between_slices)
+        try:
+            return trial.play(count, self.faults, final, self._between_slices)
+        except BadInput as error:  # The run's files have been written.
+            raise RunFailed(str(error).removesuffix(".")) from None
 
     def _checkpoint(self) -> None:
         if self.closed:  # The last one stands.

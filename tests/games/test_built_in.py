@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import rlrun
+from rlrun.cli import human
 from rlrun.config.design import design_of
 from rlrun.config.library import Library
 from rlrun.games.record import Record
@@ -119,3 +120,21 @@ def test_in_a_sweep_a_games_settings_go_only_to_games():
 def test_an_appraisal_that_is_no_number_fails_the_run():
     with pytest.raises(rlrun.RunFailed, match=r"appraise.* NaN or infinite"):
         rlrun.train(f"task={Path(__file__).with_name('made_up.py')}:Unappraisable", *RANDOM, "opponent=minimax")
+
+
+def test_games_that_the_opening_decides_are_drawn_again(monkeypatch, capsys):
+    run = rlrun.train("task=Nim", *RANDOM, "steps=10")
+    games = run.play("eval.opening=6", episodes=50, opponent="minimax")
+    assert len(games["episode"]) == 50 < games["episode"].max() and games["episode_length"].min() == 6 + 2
+    with pytest.raises(rlrun.BadInput, match=r"Lower eval\.opening"):
+        run.play("eval.opening=20")
+    with pytest.raises(rlrun.RunFailed, match=r"Lower eval\.opening\.$"):
+        rlrun.train("task=Nim", *RANDOM, "steps=10", "eval.opening=20")
+
+    monkeypatch.setattr("builtins.input", lambda: "0")
+    options = {"checkpoint": "last", "episodes": None, "seed": None, "opponent": None}
+    assert human.play(run.trial("eval.opening=20", **options), 1) is None
+    assert "does not count" in capsys.readouterr().out
+    assert len(human.play(run.trial("eval.opening=3", **options), 1)["outcome"]) == 1
+    said = capsys.readouterr().out
+    assert said.count("The random opening plays") == 3 and said.rindex("opening plays") < said.index("policy plays")
