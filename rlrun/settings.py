@@ -43,6 +43,10 @@ def rule_of(field: dataclasses.Field[Any]) -> Rule:
     return field.metadata.get("rule", Rule())
 
 
+def default_of(field: dataclasses.Field[Any]) -> Any:
+    return field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
+
+
 def fields_of(cls: type) -> dict[str, dataclasses.Field[Any]]:
     return {field.name: field for field in dataclasses.fields(cls)}
 

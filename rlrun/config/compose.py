@@ -15,7 +15,7 @@ from rlrun.config.overrides import PATH_KEYS
 from rlrun.config.schema import GROUPS, OPTIONAL_SECTIONS, SECTIONS, Config, RunSettings, settings_class
 from rlrun.errors import BadInput, first_line, suggest
 from rlrun.keys import Values, nest
-from rlrun.settings import fields_of, rule_of
+from rlrun.settings import default_of, fields_of, rule_of
 
 
 @dataclass(frozen=True)
@@ -148,7 +148,7 @@ def _switched_off(config: Config, values: Values) -> list[tuple[str, str]]:
     for section in (*GROUPS, *SECTIONS):
         for name, field in fields_of(type(getattr(config, section))).items():
             key, condition = f"{section}.{name}", rule_of(field).only_if
-            if condition and values.get(key, field.default) != field.default:
+            if condition and key in values and values[key] != default_of(field):
                 words, holds = condition
                 if not holds(getattr(config, re.split("[. ]", words)[0])):
                     found.append((key, f"has an effect only if {words}."))
