@@ -171,6 +171,9 @@ class Run:
             raise BadInput("--episodes must be at least 1.")
         seed = config.run.seed if seed is None else build(RunSettings, {"seed": seed}, "--").seed
         weights, task = self._weights(checkpoint), self._checked(config, open_for_evaluation(config, origin))
+        dropped = {f"env.params.{name}" for name in config.env.params.keys() - config.eval_pool.params.keys()}
+        for key in sorted(dropped & parse(overrides).keys()):
+            raise BadInput(f"{key} has an effect only in training. Leave it out.")
         if task.varied or any(key.startswith("eval.lesson=") for key in overrides):
             check_lessons(config, task)
         if opponent is None:

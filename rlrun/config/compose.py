@@ -9,6 +9,7 @@ from typing import Any
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from rlrun.algos.agent import LearnerSettings
 from rlrun.config.design import is_launchers
 from rlrun.config.library import DESIGN_KEYS, Library
 from rlrun.config.overrides import PATH_KEYS
@@ -152,6 +153,11 @@ def _switched_off(config: Config, values: Values) -> list[tuple[str, str]]:
                 words, holds = condition
                 if not holds(getattr(config, re.split("[. ]", words)[0])):
                     found.append((key, f"has an effect only if {words}."))
+    if not isinstance(config.algo, LearnerSettings):
+        reason = f"has no effect with algo={config.names['algo']}, which takes no snapshots. Leave it out."
+        found += [(key, reason) for key in config.game_keys() if key.startswith("self_play.")]
+    if config.env.scales_obs and str(values.get("normalize.obs")).lower() == "true":
+        found.append(("normalize.obs", f"has no effect with env={config.names['env']}. Leave it out."))
     return found
 
 

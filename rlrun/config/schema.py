@@ -172,7 +172,7 @@ class Config:
         return cls(names, build(RunSettings, top, ""), **sections)
 
     def __post_init__(self) -> None:
-        self.normalize.obs &= self.uses("normalize")
+        self.normalize.obs &= self.uses("normalize") and not self.env.scales_obs
         if self.trainer.algorithms and self.names["algo"] not in self.trainer.algorithms:
             takes = " or ".join(self.trainer.algorithms)
             raise BadInput(f"trainer={self.names['trainer']} takes algo={takes}, not {self.names['algo']}.")
@@ -204,7 +204,7 @@ class Config:
         if self.eval.env not in GROUPS["env"]:
             raise BadInput(f"eval.env={self.eval.env} is not a pool. {suggest(self.eval.env, GROUPS['env'])}")
         shared = keys_for_pool(self.eval.env, dataclasses.asdict(self.env))
-        return build(settings_class("env", self.eval.env), shared, "env.")
+        return build(settings_class("env", self.eval.env), shared, "env.").for_evaluation()
 
     def game_keys(self) -> list[str]:
         """The settings that only a game has a use for, as far as they are not at their defaults."""

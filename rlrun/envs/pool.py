@@ -140,6 +140,8 @@ class OpenedTask:
 @dataclass
 class PoolSettings(ABC):
     default_task: ClassVar[str | None] = None
+    scales_obs: ClassVar[bool] = False
+    """Its observations have fixed scales, which leave nothing for `normalize.obs` to do."""
 
     num_envs: int = setting(1, "Environments stepped together.", least=1, most=2**24)
     max_steps: int | None = setting(None, "An episode's time limit. null is the task's own, and 0 is none.", least=0)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import rlrun
-from tests.support import assemble, assert_same_run
+from tests.support import assemble, assert_same_run, config_of
 
 weiss_sim = pytest.importorskip("weiss_sim", reason="needs the weiss extra")
 BRIEF = "env=weiss", "tuned=none", "env.num_envs=4", "eval.every=0", "eval.episodes=4"
@@ -123,3 +123,13 @@ def test_a_policy_plays_any_decks_whose_cards_it_has_seen():
         both.play(opponent="one")
     with pytest.raises(rlrun.BadInput, match="knows ids that this task lacks"):
         rlrun.train(*brief, f"env.params.deck={aggro}", "init_from=both")
+
+
+def test_settings_that_would_be_ignored_are_refused():
+    run = rlrun.train(*BRIEF, *PPO, "steps=256", "eval.env=weiss", "env.params.no_progress_penalty=1")
+    assert (run.evals.episode_return == run.evals.outcome).all()
+    with pytest.raises(rlrun.BadInput, match="damage_reward has an effect only in training"):
+        run.play("env.params.damage_reward=1")
+    with pytest.raises(rlrun.BadInput, match="has no effect with env=weiss"):
+        rlrun.train(*BRIEF, *PPO, "normalize.obs=true")
+    assert config_of(f"experiment={run.path}/config.yaml").env.params == {"no_progress_penalty": 1}

@@ -22,6 +22,7 @@ class Settings(RestartingSettings):
     """The card game Weiss Schwarz, for two seats."""
 
     default_task = "weiss"
+    scales_obs = True
 
     workers: int = setting(0, "The engine's threads. 0 steps it in the run's own.", least=0, most=1024)
 
