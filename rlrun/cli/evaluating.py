@@ -64,7 +64,11 @@ def round_robin(paths: list[Path], runs: list[Run], overrides: list[str], as_jso
         raise BadInput("A run is named twice.")
     pairs = list(itertools.combinations(range(len(runs)), 2))
     for first, second in pairs:  # So that no pair is refused after others have played.
-        runs[first].trial(*overrides, opponent=runs[second].path, **options)
+        try:
+            runs[first].trial(*overrides, opponent=runs[second].path, **options)
+        except BadInput as error:
+            reason = str(error).replace(f"--opponent={runs[second].path}", str(paths[second]))
+            raise BadInput(f"{paths[first]} cannot play {paths[second]}: {reason}") from None
     with prints_as_progress():
         records = {(a, b): Record.of(runs[a].play(*overrides, opponent=runs[b].path, **options)) for a, b in pairs}
     points = {pair: record.points for pair, record in records.items()}

@@ -139,3 +139,9 @@ def test_games_that_the_opening_decides_are_drawn_again(monkeypatch, capsys):
     assert len(human.play(run.trial("eval.opening=3", **options), 1)["outcome"]) == 1
     said = capsys.readouterr().out
     assert said.count("The random opening plays") == 3 and said.rindex("opening plays") < said.index("policy plays")
+
+
+def test_a_round_robin_names_the_runs_that_do_not_fit():
+    for name, stones in ("a", 10), ("b", 11):
+        rlrun.train("task=Nim", *RANDOM, "steps=10", f"env.params.stones={stones}", f"output={name}")
+    assert "a cannot play b: b was trained on other spaces" in cli("eval", "a", "b", status=2).stderr
