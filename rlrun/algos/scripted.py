@@ -11,6 +11,7 @@ import numpy as np
 from rlrun import user_code
 from rlrun.algos.agent import Agent, AlgorithmSettings, Supplies
 from rlrun.contract import Batch
+from rlrun.contract.reading import UNKNOWN
 from rlrun.contract.spaces import structured
 from rlrun.errors import BadInput
 from rlrun.jit import Array
@@ -79,7 +80,10 @@ class Scripted(Agent):
             extras["t"] = int(batch.t[env])
         if "rng" in self.wanted:
             extras["rng"] = np.random.default_rng([batch.episode_seed[env], 1 + batch.t[env]])
-        returned = self.function(structured(spaces.obs, batch.obs[env]), **extras)
+        obs = structured(spaces.obs, batch.obs[env])
+        if spaces.reading and spaces.reading.hidden:
+            obs[spaces.reading.hidden] = UNKNOWN
+        returned = self.function(obs, **extras)
         action, space = np.asarray(returned), spaces.action
         if action.dtype.kind in "biuf" and action.size == space.size:
             action = action.reshape(space.shape).astype(space.dtype if space.kind == "continuous" else np.float64)

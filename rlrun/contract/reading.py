@@ -1,7 +1,9 @@
 """How a network should read a flat observation in which some numbers name things, such as cards."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
+
+UNKNOWN = -1
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,8 @@ class Reading:
     """The entries that are symbols. Their order within a group is lost, since their embeddings are summed."""
     symbols: list[int]
     """The values that those can take. Any other stands for nothing."""
+    hidden: list[int] = field(default_factory=list)
+    """The entries that no player may know. A scripted one finds `UNKNOWN` there."""
 
     @property
     def slots(self) -> list[int]:

@@ -133,3 +133,16 @@ def test_settings_that_would_be_ignored_are_refused():
     with pytest.raises(rlrun.BadInput, match="has no effect with env=weiss"):
         rlrun.train(*BRIEF, *PPO, "normalize.obs=true")
     assert config_of(f"experiment={run.path}/config.yaml").env.params == {"no_progress_penalty": 1}
+
+
+def test_a_scripted_player_is_not_shown_what_lies_face_down(tmp_path):
+    own = json.loads(weiss_sim.observation_spec_json())["player_blocks"][0]
+    hand, deck = (own["base"] + part["start"] for part in own["slices"] if part["name"] in ("hand", "deck"))
+    (tmp_path / "peek.py").write_text(f"""
+def play(obs, legal):
+    assert (obs[{deck}:][:50] == -1).all() and (obs[{hand}:][:50] >= 0).all()
+    return legal.argmax()
+""")
+    players = "algo=scripted", "algo.function=peek.py:play", "opponent=peek.py:play"
+    run = rlrun.train(*BRIEF, *players, "steps=40", "eval.max_steps=10")
+    assert (np.stack(run.trajectories.obs)[:, deck] > 0).all()

@@ -21,6 +21,7 @@ SIZES = {"phase": 4, "decision_kind": 4, "last_action_kind": 10, "last_action_ar
 SIZES |= {"choice_page_start": 16, "choice_total": 10, "deck_count": 25, "waiting_room_count": 25}
 SIZES |= {"clock_count": 3, "hand_count": 4, "stock_count": 5}
 OPEN_PILES = "climax_top", "level_top", "clock_top", "waiting_room_top", "resolution_top"
+FACE_DOWN = "deck", "stock_top"
 DECK_SIZE = 50
 ORDERED_HAND = 10
 """Actions name a card by its place in the hand, so these places are told apart. A hand is seldom larger."""
@@ -91,6 +92,7 @@ def _reading(cards: list[int]) -> Reading:
     layout = json.loads(weiss_sim.observation_spec_json())
     sizes = {field["index"]: SIZES.get(field["name"], 1) for field in layout["header_fields"]}
     groups: list[list[int]] = []
+    hidden: list[int] = []
     own, other = layout["player_blocks"]
     parts = [(block["base"], part, block is own) for block in (own, other) for part in block["slices"]]
     for base, part, is_own in parts + [(0, part, True) for part in layout["tail_slices"]]:
@@ -101,8 +103,10 @@ def _reading(cards: list[int]) -> Reading:
             sizes |= {entry: size for entry, size in roles if size != "card"}
         elif name == "hand" and is_own:
             groups += [*([entry] for entry in entries[:ORDERED_HAND]), entries[ORDERED_HAND:]]
+        elif name in FACE_DOWN:
+            hidden += entries
         elif name in OPEN_PILES:
             groups.append(entries)
         elif name.endswith("_count") or name in ("reason", "context"):
             sizes |= dict.fromkeys(entries, SIZES.get(name, 1))
-    return Reading(list(sizes), list(map(float, sizes.values())), groups, cards)
+    return Reading(list(sizes), list(map(float, sizes.values())), groups, cards, hidden)
