@@ -184,6 +184,8 @@ def export(
 
     if (onnx is None) == (minari is None):
         raise BadInput("Give either --onnx FILE or --minari ID.")
+    if minari and checkpoint == Checkpoint.best:
+        raise BadInput("--checkpoint has an effect only with --onnx.")
     stored = load(_named(run))
     if onnx:
         stored.export_onnx(onnx, "best" if checkpoint == Checkpoint.best else "last")

@@ -1,5 +1,6 @@
 """Layers settings. Later wins: defaults, the task's file, the preset, the experiment, the command line."""
 
+import contextlib
 import functools
 import re
 from collections.abc import Callable
@@ -13,9 +14,10 @@ from rlrun.algos.agent import LearnerSettings
 from rlrun.config.design import is_launchers
 from rlrun.config.library import DESIGN_KEYS, Library
 from rlrun.config.overrides import PATH_KEYS
-from rlrun.config.schema import GROUPS, OPTIONAL_SECTIONS, SECTIONS, Config, RunSettings, settings_class
+from rlrun.config.schema import GROUPS, OPTIONAL_SECTIONS, SECTIONS, Config, RunSettings, settings_class, shapes_weights
 from rlrun.errors import BadInput, first_line, suggest
-from rlrun.keys import Values, nest
+from rlrun.keys import Values, as_overrides, nest
+from rlrun.runs import directory
 from rlrun.settings import default_of, fields_of, rule_of
 
 
@@ -51,6 +53,7 @@ def compose(given: Values, library: Library, is_game: Callable[[Config], bool] =
     tuned = explicit["tuned"] = _preset_name(implied | explicit, task, library)
     if tuned != "none":
         implied = implied | _read_preset(tuned, library)
+    implied = implied | _inherited((implied | explicit).get("init_from"))
     chosen, defaults = library.compose(_choices(implied | explicit))
     # Whoever asks for an option of their own, such as net=deep, means it more than any preset.
     own = [group for group in GROUPS if group in explicit and chosen[group] not in GROUPS[group]]
@@ -60,15 +63,25 @@ def compose(given: Values, library: Library, is_game: Callable[[Config], bool] =
 
     reasons = {key: reason for key in values if (reason := _why_unused(key, names))}
     kept = {key: value for key, value in values.items() if key not in reasons and key not in GROUPS}
-    config = Config.from_tree(_resolved(kept))
-    unused = dict(_switched_off(config, kept))
-    if config.game_keys() and not is_game(config):
-        unused |= dict.fromkeys(config.game_keys(), config.why_no_game())
-    if unused:
-        config = Config.from_tree(_resolved({key: value for key, value in kept.items() if key not in unused}))
-    ignored = {key: f"{key} {reason}" for key, reason in (reasons | unused).items() if key in explicit}
+    while True:  # Dropping one setting can leave another without use.
+        config = Config.from_tree(_resolved(kept))
+        unused = dict(_switched_off(config, kept))
+        if config.game_keys() and not is_game(config):
+            unused |= dict.fromkeys(config.game_keys(), config.why_no_game())
+        if not unused.keys() & kept.keys():
+            break
+        reasons, kept = reasons | unused, {key: value for key, value in kept.items() if key not in unused}
+    ignored = {key: f"{key} {reason}" for key, reason in reasons.items() if key in explicit}
     config.explicit = [key for key in named if key not in ignored]
     return Composed(config, ignored)
+
+
+def _inherited(parent: object) -> Values:
+    """The settings that its weights' shapes and meaning depend on. A plan says what is wrong with a `parent`."""
+    with contextlib.suppress(BadInput):
+        theirs = as_overrides(directory.read_config(directory.locate(str(parent)))) if parent else {}
+        return {key: value for key, value in theirs.items() if shapes_weights(key)}
+    return {}
 
 
 def _default_task(values: Values, library: Library) -> str:
@@ -156,6 +169,9 @@ def _switched_off(config: Config, values: Values) -> list[tuple[str, str]]:
     if not isinstance(config.algo, LearnerSettings):
         reason = f"has no effect with algo={config.names['algo']}, which takes no snapshots. Leave it out."
         found += [(key, reason) for key in config.game_keys() if key.startswith("self_play.")]
+    found += config.teacher.unused().items()
+    if config.normalize.reward and config.algo.imitates:
+        found.append(("normalize.reward", f"has no effect with algo={config.names['algo']}. Leave it out."))
     if config.env.scales_obs and str(values.get("normalize.obs")).lower() == "true":
         found.append(("normalize.obs", f"has no effect with env={config.names['env']}. Leave it out."))
     return found

@@ -16,6 +16,7 @@ MOST_JOBS = 100_000
 PATH_KEYS = {"output", "task", "experiment", "algo.function", "variant", "launcher.scheduler_file"}
 PATH_KEYS |= {"opponent", "eval.opponent", "demos", "init_from"}
 """Their values are taken as typed, so that spaces, accents and = need no quoting."""
+RUN_KEYS = {"opponent", "eval.opponent", "demos", "init_from", "algo.policy"}
 
 
 def parse(overrides: Sequence[str]) -> Values:
@@ -57,6 +58,10 @@ def in_grammar(key: str, text: str) -> Any:
 
 def choices(key: str, text: str, options: Callable[[str], list[str]] | None) -> list[Any]:
     """The values that the text stands for. `options` lists a group's, for glob(...). Without it, there must be one."""
+    if key in RUN_KEYS and text == "latest":
+        from rlrun.runs.directory import latest
+
+        return [str(latest())]
     parsed, override = in_grammar(key, text), f"{key}={text}"
     if parsed is None:
         several = options and key in PATH_KEYS and key != "output"

@@ -18,6 +18,7 @@ from rlrun.replay.store import StoreSettings
 from rlrun.settings import build, fields_of, setting
 from rlrun.stages.encoders import NormalizeSettings
 from rlrun.teaching.settings import ImitationSettings, RewardSettings
+from rlrun.teaching.teacher import Teacher
 from rlrun.trainers.trainer import TrainerSettings
 
 GROUPS = {
@@ -126,6 +127,12 @@ def settings_class(group: str, name: object) -> Any:
     return getattr(importlib.import_module(module), cls or "Settings")
 
 
+def shapes_weights(key: str) -> bool:
+    """Whether two runs must agree on it for one to start from the other's weights."""
+    free = "net.precision", "net.sequence"
+    return key == "normalize.obs" or (key.partition(".")[0] in ("net", "basis") and key not in free)
+
+
 def keys_for_pool(name: object, values: dict[str, Any]) -> dict[str, Any]:
     """Those of another pool's settings that this one has too."""
     if values.get("wrappers") and "wrappers" not in fields_of(settings_class("env", name)):
@@ -205,6 +212,10 @@ class Config:
             raise BadInput(f"eval.env={self.eval.env} is not a pool. {suggest(self.eval.env, GROUPS['env'])}")
         shared = keys_for_pool(self.eval.env, dataclasses.asdict(self.env))
         return build(settings_class("env", self.eval.env), shared, "env.").for_evaluation()
+
+    @property
+    def teacher(self) -> Teacher:
+        return Teacher(self.algo, self.imitation, self.reward, self.demos is not None)
 
     def game_keys(self) -> list[str]:
         """The settings that only a game has a use for, as far as they are not at their defaults."""

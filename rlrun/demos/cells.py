@@ -16,6 +16,7 @@ WORDS = {"true": "1", "false": "0", "t": "1", "f": "0", "yes": "1", "no": "0"}
 NUMBER_TESTS = pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal, pa.types.is_null
 WRAPPING = r"np\.\w+\(|array\(|,\s*dtype=\w+|[][(){}]|(?<=true)_|(?<=false)_"
 """Around the items of a list, as Python, NumPy or a database prints it."""
+KEY = r"""['"]([^'"]*)['"]\s*:"""
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,9 @@ class Columns:
     def get(self, name: str) -> Cells | None:
         if (values := self.raw(name)) is not None:
             return _cells(name, values)
+        root, *keys = name.split(".")
+        if keys and (printed := self.raw(root)) is not None and _is_text(printed):
+            return _from_text(name, [text and _member(text, keys) for text in printed.to_pylist()])
         numbered = (re.fullmatch(re.escape(_plain(name)) + r"_?(\d+)", each) for each in self.named)
         names = [found[0] for found in sorted(filter(None, numbered), key=lambda found: int(found[1]))]
         members = [_cells(each, self.raw(each)) for each in names]
@@ -90,8 +94,25 @@ def _plain(name: str) -> str:
     return re.sub(r"[\s.\[\]_-]+", "_", name.strip().lower()).strip("_")
 
 
+def _is_text(values: pa.Array) -> bool:
+    return any(test(values.type) for test in (pa.types.is_string, pa.types.is_large_string, pa.types.is_string_view))
+
+
+def _member(text: str, keys: list[str]) -> str:
+    """Of a struct as pandas or a database prints it in a CSV: {'pos': [1, 2], 'arm': {'angle': 3}}."""
+    for key in keys:
+        names = [each for each in re.finditer(KEY, text) if _depth(text[: each.start()]) == 1]
+        ends = [each.start() for each in names[1:]] + [text.rfind("}")]
+        text = next((text[each.end() : end] for each, end in zip(names, ends, strict=False) if each[1] == key), "")
+    return text
+
+
+def _depth(text: str) -> int:
+    return text.count("{") - text.count("}")
+
+
 def _cells(name: str, values: pa.Array) -> Cells:
-    if pa.types.is_string(values.type) or pa.types.is_large_string(values.type) or pa.types.is_string_view(values.type):
+    if _is_text(values):
         return _from_text(name, values.to_pylist())
     ends, is_scalar = np.arange(len(values) + 1), not pa.types.is_nested(values.type)
     while hasattr(values.type, "value_type"):
@@ -118,6 +139,8 @@ def _from_text(name: str, texts: list[str | None]) -> Cells:
             raise BadInput(
                 f"column {name}, row {row + 1:,} holds {text}, whose comma could mean two things. Use a point."
             )
+        if re.fullmatch(r"\(\s*\d*[.,]?\d+\s*\)", cell):
+            raise BadInput(f"column {name}, row {row + 1:,} holds {text}, whose brackets may mean a minus. Write that.")
         cell = cell.replace(",", ".") if re.fullmatch(r"[-+]?\d+,\d+(e[-+]?\d+)?", cell) else cell
         words = re.sub(WRAPPING, " ", cell).replace(",", " ").split()
         try:

@@ -15,7 +15,7 @@ from rlrun.paths import user_path
 from rlrun.runs.tables import column, read_parts
 
 TEXT_SUFFIXES = ".csv", ".tsv", ".txt"
-MINARI_ID = r"([\w-]+/)*[\w-]+-v\d+"
+MINARI_ID = r"([\w-]{2,}/)*[\w-]+-v\d+"
 HEADER = r"""(?im)^(?:.*?[,;\t|])?[ "']*action(?:\W?\w*\]?)[ "']*(?:[,;\t|].*)?$"""
 """A line with a column of actions. A spreadsheet may have titles above it."""
 
@@ -45,7 +45,7 @@ def _from_text(path: Path) -> pa.Table:
     if not (header := re.search(HEADER, text)):
         raise BadInput("no line of it names a column action.")
     parsing = pyarrow.csv.ParseOptions(delimiter=max(",;\t|", key=header[0].count), newlines_in_values=True)
-    data = text[header.start() :].encode()
+    data = re.sub(r"(?m)^[ \t]+$", "", text[header.start() :]).encode()
     names = pyarrow.csv.read_csv(io.BytesIO(f"{header[0]}\n".encode()), parse_options=parsing).column_names
     return pyarrow.csv.read_csv(
         io.BytesIO(data),

@@ -60,7 +60,7 @@ def _transitions(columns: Columns, spaces: Spaces, best: float, outcomes: bool, 
     legal = _legal(columns, spaces, actions, action)
 
     if outcomes or best < 1:
-        for name in *LINKS, *["reward"] * (rewards or best < 1):
+        for name in *LINKS, *["reward"] * (rewards or best < 1), *["truncated"] * (best < 1):
             if columns.raw(name) is None:
                 columns.require(name, ", which all but plain cloning needs")
     reward = _numbers(columns, "reward", count).astype(np.float64)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rlrun.contract import Spaces
@@ -10,9 +10,11 @@ from rlrun.errors import BadInput
 from rlrun.settings import build, setting
 
 SAMPLERS = "uniform", "gaussian", "ranges"
+NEAR_MISSES = "normal", "range", "lesson", "curriculum", "loguniform", "log_uniform", "multirange"
 DEVIATIONS = 3
 """A Gaussian is cut off this many from its mean, or at the bounds `within`."""
 MOST_LESSONS = 1000
+EPISODES_TO_JUDGE = 100
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Sampler:
 
 @dataclass
 class Pace:
-    min_episodes: int = setting(100, "Episodes of a lesson before it can end.", least=0)
+    min_episodes: int | None = setting(None, "Episodes of a lesson before it can end.", least=0)
     smoothing: float = setting(0.99, "The weight of the old mean return against each new episode's.", least=0, below=1)
 
 
@@ -38,6 +40,11 @@ class Pace:
 class Goal(Pace):
     reward: float | None = setting(None, "The lesson ends when the smoothed return reaches this.")
     progress: float | None = setting(None, "Or when this share of the run's steps has been taken.", least=0, most=1)
+
+    @property
+    def least_episodes(self) -> tuple[int, int]:
+        """Before its reward can end it, and before its progress can. By default only a return needs evidence."""
+        return (EPISODES_TO_JUDGE, 0) if self.min_episodes is None else (self.min_episodes, self.min_episodes)
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,10 @@ class Varied:
     def ends(self) -> list[Any]:
         return [end for sampler in self.samplers for end in sampler.ends]
 
+    def fractional(self) -> "Varied":
+        ranges = ([(float(low), float(high)) for low, high in each.ranges] for each in self.samplers)
+        return replace(self, samplers=[replace(s, ranges=r) for s, r in zip(self.samplers, ranges, strict=True)])
+
     @property
     def is_random(self) -> bool:
         return any(len(set(sampler.ends)) > 1 for sampler in self.samplers)
@@ -63,6 +74,10 @@ class Varied:
 def varied_in(params: dict[str, Any]) -> dict[str, Varied]:
     """Any other mapping is a plain value."""
     mappings = {name: value for name, value in params.items() if isinstance(value, dict)}
+    for name, value in mappings.items():
+        for word in value.keys() - {"lessons", *SAMPLERS} if len(value) == 1 else ():
+            if isinstance(value[word], list) and str(word).lower() in ("lessons", *SAMPLERS, *NEAR_MISSES):
+                raise BadInput(f"env.params.{name}: {word} is no sampler. Write {', '.join(SAMPLERS)} or lessons.")
     return {
         name: _curriculum(value, key) if "lessons" in value else Varied([_sampler(value, key)], [])
         for name, value in mappings.items()

@@ -10,7 +10,7 @@ from rlrun.contract import Batch
 from rlrun.contract.draws import Draws
 from rlrun.envs.compiled_pool import BatchedPool
 from rlrun.envs.task import Task
-from rlrun.envs.variation import Varied, at_each_end, last_values, refuse_other_spaces
+from rlrun.envs.variation import DEVIATIONS, Varied, at_each_end, last_values, refuse_other_spaces
 from rlrun.errors import BadInput
 from rlrun.jit import Array, compiled
 from rlrun.jit.parts import layout_of
@@ -50,7 +50,14 @@ def extremes(cls: type, make: Callable[[dict[str, Any]], Task], varied: dict[str
     for name in varied.keys() & hints.keys():
         if hints[name] not in (int, float, bool):
             raise BadInput(f"env.params.{name} is not a number, so it cannot be a sampler or a curriculum.")
-    tasks = list(map(make, [last, *at_each_end(varied)]))
+    try:
+        tasks = list(map(make, [last, *at_each_end(varied)]))
+    except BadInput as error:
+        if not any(sampler.deviation for each in varied.values() for sampler in each.samplers):
+            raise
+        raise BadInput(
+            f"{error} A Gaussian reaches {DEVIATIONS} deviations, unless within: [low, high] says."
+        ) from None
     refuse_other_spaces(varied, tasks[0].spaces(), lambda values: make(values).spaces())
     for task in tasks[1:]:
         for name in type(task)._declaration.fields.keys() - varied.keys():  # type: ignore[attr-defined]

@@ -30,7 +30,9 @@ def write(name: str, root: Path, config: dict[str, Any], manifest: dict[str, Any
     from rlrun.envs.gym.spaces import to_gymnasium
 
     if not re.fullmatch(MINARI_ID, name):
-        raise BadInput(f"--minari {name} must have the form NAME-v0 or NAMESPACE/NAME-v0.")
+        raise BadInput(
+            f"--minari {name} must be NAME-v0 or NAMESPACE/NAME-v0, with a namespace of two letters or more."
+        )
     if (folder := minari.storage.get_dataset_path(name)).exists():
         raise BadInput(f"Minari already has {name}, in {folder}. Choose another name or version.")
     if spaces.seats > 1:

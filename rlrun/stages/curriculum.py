@@ -18,18 +18,18 @@ class Curriculum:
     draws: Draws
     log: EpisodeLog
     last_lessons: Array
-    goals: Array  # [parameter, lesson]: the return, the step, the least episodes and the smoothing.
+    goals: Array  # [parameter, lesson]: the return, the step, the smoothing, and the least episodes for the first two.
     begun_in: Saved[Array]
     episodes: Saved[Array]
     smoothed: Saved[Array]
 
     def __init__(self, draws: Draws, log: EpisodeLog, goals: Sequence[Sequence[Any]], horizon: int) -> None:
         self.draws, self.log, self.last_lessons = draws, log, draws.last_lessons
-        self.goals = zeros((len(goals), max(map(len, goals)), 4), np.float64)
+        self.goals = zeros((len(goals), max(map(len, goals)), 5), np.float64)
         for param, each in enumerate(goals):
             for lesson, goal in enumerate(each):
                 reward, progress = (math.inf if value is None else value for value in (goal.reward, goal.progress))
-                self.goals[param, lesson] = reward, progress * horizon, goal.min_episodes, goal.smoothing
+                self.goals[param, lesson] = reward, progress * horizon, goal.smoothing, *goal.least_episodes
         self.begun_in, draws.lessons[:] = np.zeros_like(draws.drawn_in), 0
         self.episodes, self.smoothed = zeros(len(goals), np.int64), zeros(len(goals), np.float64)
 
@@ -51,10 +51,17 @@ class Curriculum:
         """The first episodes of a lesson are weighed equally, so that the mean owes nothing to the lesson before."""
         goal = self.goals[param, self.draws.lessons[param]]
         self.episodes[param] += 1
-        self.smoothed[param] += max(1 - goal[3], 1 / self.episodes[param]) * (episode_return - self.smoothed[param])
-        if self.episodes[param] >= goal[2] and (self.smoothed[param] >= goal[0] or self.draws.batch.steps >= goal[1]):
+        self.smoothed[param] += max(1 - goal[2], 1 / self.episodes[param]) * (episode_return - self.smoothed[param])
+        earned = self.smoothed[param] >= goal[0] and self.episodes[param] >= goal[3]
+        if earned or (self.draws.batch.steps >= goal[1] and self.episodes[param] >= goal[4]):
             self.draws.lessons[param] += 1
             self.episodes[param], self.smoothed[param] = 0, 0
+
+    def unfinished(self) -> list[str]:
+        lessons = zip(self.draws.names, self.draws.lessons, self.last_lessons, strict=True)
+        return [
+            f"env.params.{name} at lesson {lesson} of 0 to {last}" for name, lesson, last in lessons if lesson < last
+        ]
 
     def metrics(self) -> dict[str, float]:
         lessons = zip(self.draws.names, self.draws.lessons.tolist(), self.last_lessons, strict=True)

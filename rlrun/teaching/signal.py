@@ -64,17 +64,25 @@ def squared_error(outputs: Array, targets: Array, gradient: Array, scale: float)
 
 @compiled
 class Surprise:
-    """Errors over the root of their running mean square, so that a strength means the same on any task."""
+    """Errors over their recent root mean square, so that a strength means the same on any task.
 
-    squares: Saved[float]
+    That is smoothed as a logarithm. Errors fall a thousandfold in learning, so the first would rule a plain mean.
+    """
+
+    log_scale: Saved[float]
     count: Saved[int]
 
     def __init__(self) -> None:
-        self.squares, self.count = 0.0, 0
+        self.log_scale, self.count = 0.0, 0
 
     def rescale(self, errors: Array) -> None:
-        for i in range(len(errors)):
-            self.count += 1
-            self.squares += (errors[i] * errors[i] - self.squares) / min(self.count, MEMORY)
-        for i in range(len(errors) if self.squares > 0 else 0):
-            errors[i] = min(errors[i] / math.sqrt(self.squares), MOST_SURPRISE)
+        rows, squares = len(errors), 0.0
+        for i in range(rows):
+            squares += float(errors[i]) * errors[i]
+        if squares > 0:
+            self.count += rows
+            weight = min(rows / min(self.count, MEMORY), 1.0)
+            self.log_scale += weight * (math.log(squares / rows) / 2 - self.log_scale)
+            shrink = math.exp(-self.log_scale)
+            for i in range(rows):
+                errors[i] = min(errors[i] * shrink, MOST_SURPRISE)

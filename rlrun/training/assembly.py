@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from rlrun import machine
 from rlrun.algos.agent import Need, ReturnSettings
-from rlrun.config.schema import GROUPS, Config, settings_class
+from rlrun.config.schema import GROUPS, Config, settings_class, shapes_weights
 from rlrun.contract import Batch, Spaces
 from rlrun.envs.pool import OpenedTask
 from rlrun.errors import BadInput
@@ -16,6 +16,7 @@ from rlrun.games.log import GameLog
 from rlrun.games.side import seats_batch
 from rlrun.jit import Array, derive_seed, saved_state
 from rlrun.jit.team import Team
+from rlrun.keys import as_overrides
 from rlrun.stages import Stage, Stages
 from rlrun.stages.curriculum import Curriculum
 from rlrun.stages.encoders import ObservationStatistics
@@ -23,7 +24,6 @@ from rlrun.stages.episodes import EpisodeLog
 from rlrun.stages.reward_scale import RewardScale
 from rlrun.stages.trajectories import TrajectoryLog, row_bytes
 from rlrun.teaching import warm_start
-from rlrun.teaching.teacher import Teacher
 from rlrun.trainers.trainer import Lane
 from rlrun.training.actors import OtherRun, supplies_for
 from rlrun.training.listeners import listeners_of
@@ -63,7 +63,7 @@ class Plan:
         for key, run in (*others.items(), ("init_from", self.parent)):  # These share the learner's reading.
             if run and Spaces.from_json(run.manifest["spaces"]).symbols != task.spaces.symbols:
                 raise BadInput(f"The run of {key} knows ids that this task lacks. Give it the same env.params.")
-        self.teacher = Teacher(config.algo, config.imitation, config.reward, config.demos is not None)
+        self.teacher = config.teacher
         demos = self._demos()
         self.judge = find_judge(config, self.eval_task, origin)
         self.company = Company(config, task, origin) if task.spaces.seats > 1 else None
@@ -112,16 +112,26 @@ class Plan:
         if not self.parent:
             return
         try:
-            group = "basis" if self.config.uses("basis") else "net"
-            ours, theirs = (each.to_tree().get(group, {}) for each in (self.config, self.parent.config))
-            if ours and not theirs:
-                raise BadInput(f"its algo={self.parent.config.names['algo']} has no {group}.")
-            for key in (key for key in ours if key not in ("precision", "sequence") and ours[key] != theirs.get(key)):
-                shown = group if key == "name" else f"{group}.{key}"
-                raise BadInput(f"it has {shown}={theirs.get(key)}. Give this run the same.")
+            ours, theirs = (as_overrides(each.to_tree()) for each in (self.config, self.parent.config))
+            for group in {"net", "basis"} & ours.keys() - theirs.keys():
+                raise BadInput(f"its algo={theirs['algo']} has no {group}.")
+            if keys := [key for key in ours if shapes_weights(key) and ours[key] != theirs.get(key)]:
+                raise BadInput(
+                    f"it has {' '.join(f'{key}={theirs.get(key)}' for key in keys)}. Give this run the same."
+                )
+            squashes = {getattr(each.algo, "squashes", False) for each in (self.config, self.parent.config)}
+            if self.task.spaces.action.kind == "continuous" and len(squashes) > 1:
+                raise BadInput(f"its algo={theirs['algo']} bounds its actions in another way.")
             warm_start.check(self.config.algo, self.supplies, self.parent.weights)
         except BadInput as error:
             raise BadInput(f"init_from={self.config.run.init_from} does not fit: {error}") from None
+
+    @property
+    def inherited(self) -> dict[str, Array]:
+        """The weights of `init_from`. A clone never learned its noise, and the user may choose another."""
+        assert self.parent
+        fresh_noise = self.parent.config.algo.imitates or "algo.noise" in self.config.explicit
+        return {name: each for name, each in self.parent.weights.items() if not (fresh_noise and name == "log_std")}
 
     def batch(self, lane: int, lanes: int) -> Batch:
         share = {"lane": lane, "lanes": lanes, "recorded_every": self.episode_spacing}
@@ -186,7 +196,7 @@ class Assembly:
             supplies = replace(plan.supplies, batch=own, seed=seed, team=self.team)
             learner = config.algo.learner(supplies)
             if plan.parent:
-                warm_start.start_from(learner, supplies, plan.parent.weights)
+                warm_start.start_from(learner, supplies, plan.inherited)
             learner = plan.teacher.teach(learner, supplies, fresh_statistics=not plan.parent)
         except BaseException:
             pool.close()

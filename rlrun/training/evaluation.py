@@ -71,6 +71,8 @@ class Trial:
 
     def players(self, pool: Pool) -> tuple[Agent, EpisodeLog]:
         if pool.draws and (lesson := self.config.eval.lesson) != "final":
+            if lesson == "current" and np.shape(self.policy.get("lessons", ())) != pool.draws.lessons.shape:
+                raise BadInput("eval.lesson=current needs the curriculum that the run trained on.")
             wanted = self.policy["lessons"] if lesson == "current" else lesson
             pool.draws.lessons[:] = np.minimum(wanted, pool.draws.last_lessons)
         if not self.judge:

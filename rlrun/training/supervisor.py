@@ -203,6 +203,8 @@ class Supervisor:
             self._measure()
         if (self.config.uses("net") or self.config.uses("basis")) and not self.trainer.metrics()["updates"]:
             log.warning(f"The run ended before {self._first_update()}, so nothing was learned. Raise steps.")
+        for place in course.unfinished() if (course := self.parts.lanes[0].curriculum) else ():
+            log.warning(f"The run ended with {place}, so it never trained on the last.")
         self.journal.flush_tables()
         self.journal.update_manifest(status="finished", score=score, seconds=working_seconds() - self.began)
 

@@ -4,10 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import rlrun
 from rlrun.contract import Spaces
+from rlrun.demos.cells import Columns
 from rlrun.demos.transitions import read
 from tests.support import cli
 
@@ -45,7 +47,7 @@ def wide(table):
 
 def spreadsheet(table, file):
     text = wide(table).to_csv(sep=";", decimal=",", index=False, lineterminator="\r\n").replace("True", "TRUE")
-    Path(file).write_text(f"My episodes;;\r\n\r\n{text};;;;;;;;;;;;;;;;\r\n", "utf-8-sig", newline="")
+    Path(file).write_text(f"My episodes;;\r\n\r\n{text};;;;;;;;;;;;;;;;\r\n  \r\n", "utf-8-sig", newline="")
 
 
 def tool(name):
@@ -92,6 +94,7 @@ def test_arrays_as_numpy_prints_them_lose_only_their_last_digits(run):
         ("obs", "[1, 2, inf, 4]", "column obs, row 5 .* not finite"),
         ("obs", "[1 2 ... 4]", "column obs, row 5 .* cut short"),
         ("reward", "1,000", "column reward, row 5 .* two things"),
+        ("reward", "(0.5)", "column reward, row 5 .* a minus"),
         ("terminated", "maybe", "column terminated, row 5 holds 'maybe'"),
         ("t", 0, "column t, row 5 .* another row"),
     ],
@@ -102,6 +105,19 @@ def test_what_does_not_fit_is_refused_with_its_column_and_row(run, column, value
     table.to_csv("bad.csv")
     with pytest.raises(rlrun.BadInput, match=message):
         demos(run, "bad.csv")
+
+
+def test_the_best_episodes_cannot_be_told_without_their_time_limits(run):
+    run.trajectories.drop(columns="truncated").to_parquet("open.parquet")
+    with pytest.raises(rlrun.BadInput, match="no column truncated"):
+        demos(run, "open.parquet", best=0.5)
+
+
+def test_a_struct_is_read_from_its_printed_text():
+    texts = ["{'arm': {'x': array([1., 2.], dtype=float32)}, 'x': 3}", "{'x': 6, 'arm': {'x': [4, 5]}}"]
+    columns = Columns(pa.table({"obs": texts}))
+    assert columns.get("obs.arm.x").matrix(2).tolist() == [[1, 2], [4, 5]]
+    assert columns.get("obs.x").values.tolist() == [3, 6]
 
 
 def test_eval_records_its_episodes(run):

@@ -5,6 +5,9 @@ import pandas as pd
 import pytest
 
 import rlrun
+from rlrun.config.compose import compose
+from rlrun.config.library import Library
+from rlrun.teaching.signal import Surprise
 from tests.support import assemble, assert_gradients_match, assert_same_run, step_until_update
 
 SMALL = "tuned=none", "net.hidden=[16,16]", "eval.episodes=3"
@@ -27,12 +30,12 @@ def test_bc_learns_the_expert_and_ppo_starts_from_it(expert):
     clone = rlrun.train("algo=bc", f"demos={expert.path}", "steps=3000", "eval.episodes=10", "output=clone")
     obs = np.stack(expert.trajectories.obs)
     assert (clone.policy().act(obs) == expert.trajectories.action).mean() > 0.95 and clone.manifest["score"] > 475
-    heir = rlrun.train("algo=ppo", "tuned=none", "init_from=clone", "algo.lr=0", "steps=1", "eval.episodes=10")
+    heir = rlrun.train("algo=ppo", "init_from=clone", "algo.lr=0", "steps=1", "eval.episodes=10")
     assert heir.manifest["score"] > 475 and heir.manifest["features"]["init_from"]
     for other, message in (
         ("net.hidden=[8]", "net.hidden"),
         ("algo.shared=true", "are"),
-        ("normalize.obs=false", "scales"),
+        ("normalize.obs=false", "normalize.obs=True"),
     ):
         with pytest.raises(rlrun.BadInput, match=f"does not fit.*{message}"):
             rlrun.train("algo=ppo", "init_from=clone", other)
@@ -148,3 +151,31 @@ def test_sac_clones_continuous_actions_in_the_tasks_units():
 def test_refusals(overrides, message):
     with pytest.raises(rlrun.BadInput, match=message):
         rlrun.train(*overrides.split())
+
+
+def test_a_bonus_keeps_its_size_while_the_errors_fall():
+    surprise = Surprise()
+    for size in [1000] * 10 + [1] * 300:
+        errors = np.full(256, size, np.float32)
+        surprise.rescale(errors)
+    assert errors[0] == pytest.approx(1, abs=0.05)
+
+
+def test_a_sweep_gives_each_setting_to_the_jobs_that_use_it():
+    given = {"demos": "shown", "reward.gail": 1, "reward.task": 0, "imitation.cloning": 1, "imitation.fade": 0.3}
+    ignored = {algo: {*compose(given | {"algo": algo}, Library()).ignored} for algo in ("ppo", "dqn", "bc", "random")}
+    assert ignored == {
+        "ppo": set(),
+        "dqn": {"imitation.cloning", "imitation.fade"},
+        "bc": {*given} - {"demos"},
+        "random": {*given},
+    }
+
+
+def test_init_from_takes_the_other_runs_network_and_leaves_the_noise_to_be_set():
+    pd.DataFrame({"obs": [[0.0, 1, 0]], "action": [1.0]}).to_parquet("one.parquet")
+    rlrun.train("algo=bc", "task=Pendulum-v1", "demos=one.parquet", "net.hidden=[16,16]", "steps=1", "eval.episodes=0")
+    heir = assemble("algo=ppo", "task=Pendulum-v1", "init_from=latest", "algo.noise=0.05").learner.weights()
+    assert np.exp(heir["log_std"]) == pytest.approx(0.05) and {w.shape[-1] for w in heir.values()} == {1, 16}
+    with pytest.raises(rlrun.BadInput, match="bounds its actions in another way"):
+        rlrun.train("algo=td3", "task=Pendulum-v1", "init_from=latest")

@@ -69,3 +69,15 @@ def test_lessons_end_on_reward_or_progress_and_evaluations_play_the_last():
 def test_refusals(overrides, message):
     with pytest.raises(rlrun.BadInput, match=message):
         rlrun.train(*overrides)
+
+
+def test_progress_alone_needs_no_count_of_episodes_and_a_float_argument_draws_fractions(caplog):
+    lessons = "env.params.g={lessons: [{value: 2, progress: 0.5}, {value: {uniform: [0, 1]}, reward: 1}, {value: 10}]}"
+    run = rlrun.train(
+        "algo=random", "env=gym", "task=Pendulum-v1", lessons, "env.num_envs=1", "steps=1200", "eval.episodes=0"
+    )
+    drawn = run.episodes.param_g.tolist()
+    assert drawn[:3] == [2] * 3 and all(0 < each < 1 for each in drawn[4:])
+    assert "env.params.g at lesson 1 of 0 to 2" in caplog.text
+    with pytest.raises(rlrun.BadInput, match="normal is no sampler"):
+        rlrun.train("algo=random", "env=gym", "task=Pendulum-v1", "env.params.g={normal: [10, 2]}")

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import inspect
 from collections.abc import Callable
 from copy import deepcopy
 from pathlib import Path
@@ -65,9 +66,21 @@ def find(task: str, settings: "Settings", origin: Path, pipeline: pipelines.Sett
 
     varied = varied_in(params)
     raw, read_mask = probe(last_values(varied))
+    varied |= {name: each.fractional() for name, each in varied.items() if _is_fractional(name, constructor, spec)}
     refuse_other_spaces(varied, raw, lambda values: probe(values)[0])
     imports = [(reference, origin) for reference in (task, *settings.references()) if ":" in reference]
     return Recipe(make, read_mask, raw, pipeline, settings.timeout, imports, varied), source_hash, limit
+
+
+def _is_fractional(name: str, constructor: Maker, spec: Any) -> bool:
+    """Whether the environment itself says that this argument is a float."""
+    maker = spec.entry_point if spec else constructor
+    maker = gymnasium.envs.registration.load_env_creator(maker) if isinstance(maker, str) else maker
+    declared = inspect.signature(maker).parameters.get(name)
+    defaults = spec and spec.kwargs.get(name), declared and declared.default
+    return any(isinstance(each, float) for each in defaults) or bool(
+        declared and declared.annotation in (float, "float")
+    )
 
 
 def _spaces(env: Any, task: str, timeout: float | None) -> tuple[Spaces, MaskReader | None]:
