@@ -60,7 +60,7 @@ def weiss_record(run: rlrun.Run, opponent: str) -> Record:
     seats, live, outcome = games // 2 % 2, np.ones(GAMES, bool), np.zeros(GAMES, int)
     while live.any():
         own = live & (buffers.actor == seats)
-        pool.sample_legal_action_ids_uniform_into(random.integers(2**63, size=GAMES, dtype=np.uint64), buffers.actions)
+        buffers.actions[:] = (random.random(buffers.masks.shape, np.float32) + buffers.masks).argmax(1)
         if opponent != "random":
             theirs, chosen = np.flatnonzero(live & ~own), np.zeros(np.count_nonzero(live & ~own), np.uint16)
             pool.choose_heuristic_public_profile_actions_into(theirs.astype(np.uint32), chosen, opponent)

@@ -9,4 +9,4 @@ sweep:
 variants:
   alone: reward.task=1
   rnd: reward.rnd=0.02
-  curiosity: reward.curiosity=0.02
+  curiosity: reward.curiosity=0.005

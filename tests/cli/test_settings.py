@@ -22,7 +22,7 @@ REFUSED = {
     "seed=0,1": "Add -m",
     "+stesp=3": "Did you mean steps?",
     "algo.gama=1": "Did you mean algo.gamma?",
-    "lr=1": "Did you mean algo.lr?",
+    "lr=1": "Did you mean algo.lr or reward.lr?",
     "eval=3": "eval.episodes",
     "algo=dqm": "Did you mean dqn?",
     "algo.name=nope": "algo=nope",

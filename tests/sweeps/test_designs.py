@@ -111,11 +111,15 @@ def test_a_users_file_adds_a_launcher():
 @pytest.mark.parametrize("name", sorted(set(Library().options("experiment")) - {"zoo"}))
 def test_every_shipped_experiment_passes_its_checks(name):
     library = Library()
+    for task in ("CartPole-v1", "Acrobot-v1", "Pendulum-v1") * (name == "imitation"):
+        rlrun.train("algo=random", f"task={task}", "steps=10", "eval.episodes=0", f"output=shown/{task}")
+    for module in {"games": ("pettingzoo", "weiss_sim"), "beyond_control": ("minatar", "mujoco")}.get(name, ()):
+        pytest.importorskip(module, reason=f"needs the {module.removesuffix('_sim')} extra")
     jobs = compose_jobs(design_of([f"experiment={name}"], library), library)
     assert check_jobs(Path("sweep"), Path.cwd(), jobs).jobs == len(jobs) > 0
 
 
-def test_every_preset_is_scored_by_an_experiment_but_ataris_which_take_days():
+def test_every_preset_is_scored_by_an_experiment_but_ataris():
     names = "zoo", "beyond_control", "games", "linear"
     scored = {preset for name in names for preset, _ in settings_of("tuned seed", f"experiment={name}")}
     assert {*Library().options("tuned")} - scored == {"dqn/ALE", "ppo/ALE"}
