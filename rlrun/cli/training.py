@@ -47,4 +47,5 @@ def resume(path: Path, overrides: list[str], whole: bool) -> None:
 def _print_result(root: Path) -> None:
     manifest = directory.read_manifest(root)
     pace = f"{manifest['steps']:,} steps in {manifest['seconds']:.1f} s"
+    pace = "a value error, after " * (manifest.get("score_is") == "value_error") + pace
     print(f"score: {score_text(manifest['score'])}  ({pace})\n{root}")

@@ -61,7 +61,8 @@ def _opened(
     task: Task, pipeline: pipelines.Settings, limit: int, source_hash: str | None, varied: dict[str, Varied]
 ) -> OpenedTask:
     raw, kind = task.spaces(), functools.partial(PipedPool, pipeline) if pipeline.is_on else BatchedPool
-    own: dict[str, Any] = {"knowledge": Knowledge() if pipeline.is_on or varied else task.knowledge(), "varied": varied}
+    known = Knowledge() if pipeline.is_on else task.knowledge()
+    own: dict[str, Any] = {"knowledge": dataclasses.replace(known, model=None) if varied else known, "varied": varied}
     if isinstance(task, Game):
         raw, kind = dataclasses.replace(raw, seats=SEATS), GamePool
         own |= {"opponents": minimax.opponents(task), "opening": task.opening}

@@ -79,7 +79,7 @@ class Tabular(Settings):
         low, high, whole = _bounds(spaces)
         if not whole.all():
             raise BadInput("basis=tabular needs observations that are whole numbers. Use basis=grid or basis=tiles.")
-        return _cells(low, high, high - low, "the number of states, with basis=tiles")
+        return _cells(low, high, high - low, "the count of features by choosing basis=tiles")
 
 
 @dataclass

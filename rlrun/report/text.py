@@ -26,7 +26,7 @@ def label(settings: dict[str, Any]) -> str:
 def score_text(value: float | None) -> str:
     if value is None:
         return "-"
-    return f"{value:,.1f}" if abs(value) >= 100 else f"{value:.4g}"
+    return f"{value:,.1f}" if 100 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
 def interval_text(low: float | None, high: float | None) -> str:

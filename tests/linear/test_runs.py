@@ -85,6 +85,18 @@ def test_another_runs_policy_is_predicted_on_and_off_policy():
     np.testing.assert_allclose(off.policy().value([36, 35, 0]), [-13, -1, -14], atol=1e-3)
 
 
+def test_the_dutch_trace_learns_with_many_environments():
+    run = train("algo=td task=RandomWalk algo.lam=0.9 algo.lr=0.05 env.num_envs=32 steps=5e4")
+    assert run.manifest["score"] < 0.2
+
+
+def test_a_sampler_hides_the_model_alone():
+    assert (
+        plan("algo=sarsa task=CartPole-v1", "env.params.length={uniform:[0.4,0.6]}").supplies.knowledge.low is not None
+    )
+    assert plan("algo=td task=RandomWalk", "env.params.left_reward={uniform:[-1,0]}").value_error is None
+
+
 def test_eval_repeats_a_value_error(capsys):
     run = train("algo=td task=RandomWalk steps=2000")
     evaluating.evaluate(run, [], True, checkpoint="last", episodes=None)

@@ -69,8 +69,10 @@ class QActorCritic(CriticRule):
     @kernel
     def learn(self) -> None:
         path, now = self.path, self.path.now
-        next_value = self.values.value(path.following, path.action[path.following])
-        self.td.update(path.action[now], path.reward[now] + path.discount * next_value, next_value, self.critic_lr)
+        next_action = path.action[path.following]
+        next_value = self.values.value(path.following, next_action)
+        target = path.reward[now] + path.discount * next_value
+        self.td.update(path.action[now], target, next_action, next_value, self.critic_lr)
         self.policy.assess(now)
         advantage = self.values.value(now, path.action[now])
         for action in range(len(self.policy.chances)):

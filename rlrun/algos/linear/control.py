@@ -135,4 +135,4 @@ class TracedControl(TracedRule):
         """Move Q(S, A) toward R + γ next_value."""
         path = self.path
         target = path.reward[path.now] + path.discount * next_value
-        self.td.update(path.action[path.now], target, self.behaviour.taken(), path.lr)
+        self.td.update(path.action[path.now], target, path.action[path.following], self.behaviour.taken(), path.lr)

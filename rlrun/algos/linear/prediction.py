@@ -72,7 +72,7 @@ class PredictionSettings(LinearSettings):
         if behavior is not None and not self.epsilon and not behavior[... if policy is None else policy > 0].all():
             raise BadInput("algo.behavior must give a chance to each action that algo.policy can take.")
         if self.runs() and not is_part(self._adviser(supplies, Batch(supplies.batch.spaces, 1))):
-            raise BadInput(f"{POLICY}={self.policy} acts through Python. Name a run that learned its policy.")
+            raise BadInput(f"{POLICY}={self.policy} did not learn a policy of its own. Name a run that did.")
 
     def chooser(self, kit: Kit) -> Chooser:
         if kit.batch.spaces.action.kind != "discrete":

@@ -17,7 +17,7 @@ from rlrun.settings import setting
 class TraceSettings:
     lam: float = setting(0.0, "λ, the decay of the traces. 0 is the one-step method.", least=0, most=1)
     trace: Literal["dutch", "accumulating", "replacing"] = setting(
-        "dutch", "How a visit adds to a trace. dutch is the true online form, and the safest."
+        "dutch", "How a visit adds to a trace. dutch is the true online form. At λ = 0 they are the same."
     )
 
 
@@ -31,7 +31,8 @@ class TDLambda:
         replacing      z ← max(z, ρ x)            w ← w + α δ z
         Dutch          z ← z + ρ (1 − α z · x) x  w ← w + α (δ + d) z − α ρ d x
 
-    where d is the change in w · x that the update before this one made.
+    where d is the change in w · x that this environment's last update made. If it took in the others' too, each would
+    repeat the others' steps, and diverge.
     """
 
     path: Path
@@ -40,34 +41,36 @@ class TDLambda:
     decay: float
     replacing: bool
     dutch: bool
-    foreseen: Saved[Array]  # Each environment's w · x, before the last update.
+    drifts: Saved[Array]  # Each environment's d. For a lone one, d less the w · x that is worked out anyway.
 
     def __init__(self, kit: Kit, settings: TraceSettings, gamma: float) -> None:
         self.path, self.values, self.traces = kit.path, kit.values, kit.traces(len(kit.values.weights), settings.lam)
-        self.decay, self.foreseen = gamma * settings.lam, zeros(kit.batch.size, np.float64)
-        self.replacing, self.dutch = settings.trace == "replacing", settings.trace == "dutch"
+        self.decay, self.drifts = gamma * settings.lam, zeros(kit.batch.size, np.float64)
+        self.replacing, self.dutch = settings.trace == "replacing", settings.trace == "dutch" and self.decay > 0
 
     @kernel
     def forget(self, env: int) -> None:
         self.traces.clear(env)
 
     @kernel
-    def update(self, output: int, target: float, next_value: float, lr: float) -> float:
-        """`next_value` is that of the output which the next update will move. Returns δ."""
+    def update(self, output: int, target: float, next_output: int, next_value: float, lr: float) -> float:
+        """The next update will move `next_output`, which is now at `next_value`. Returns δ."""
         path, values, traces = self.path, self.values, self.traces
         env, now, ratio = path.env, path.now, path.ratio[path.now]
         value = values.value(now, output)
-        error, drift = target - value, 0.0
+        error, drift, alone = target - value, 0.0, len(self.drifts) == 1
         traces.decay(env, ratio * self.decay)
         if self.replacing:
             traces.replace(env, now, output, ratio)
-        elif self.dutch and self.decay:
-            drift, self.foreseen[env] = value - self.foreseen[env], next_value
+        elif self.dutch:
+            drift, self.drifts[env] = self.drifts[env] + alone * value, -next_value
             traces.add(env, now, output, ratio * (1 - lr * traces.dot(env, now, output)))
             values.add(now, output, -lr * ratio * drift)
         else:
             traces.add(env, now, output, ratio)
         traces.add_to(env, values.flat, lr * (error + drift))
+        if self.dutch and not alone:
+            self.drifts[env] += values.value(path.following, next_output)
         path.note(error)
         return error
 
@@ -75,7 +78,7 @@ class TDLambda:
         """For the values of states: δ = R + γ v(S') − v(S)."""
         path = self.path
         next_value = self.values.value(path.following, 0)
-        return self.update(0, path.reward[path.now] + path.discount * next_value, next_value, lr)
+        return self.update(0, path.reward[path.now] + path.discount * next_value, 0, next_value, lr)
 
 
 class TracedRule(Rule):
