@@ -1,6 +1,6 @@
 # A room that is too large to learn in, reached through smaller ones. A score of 1 is the goal, at the full size.
 task: Detour
-algo: { name: ppo, epochs: 4, entropy_weight: 0.01, lr_end: 0 }
+algo: { name: ppo, epochs: 4, entropy_weight: 0.03, lr_end: 0 }
 steps: 1e6
 eval: { every: 0, episodes: 1 } # Every episode starts alike.
 record: { trajectories: none }

@@ -7,6 +7,7 @@ from rlrun.config.overrides import parse
 from rlrun.training.assembly import Assembly, Plan
 
 SMALL = f"task={Path(__file__).with_name('tasks.py')}:Small"
+FORCED = SMALL.removesuffix("Small") + "Forced"
 POWERS = "basis=polynomial basis.order=2"
 LIBRARY = Library()
 

@@ -1,6 +1,6 @@
-"""Small tasks with known values, as one compiled class, so that they share their kernels."""
+"""Small tasks with known values, most as one compiled class, so that they share their kernels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,10 +29,19 @@ class Small(Finite):
         self.follow(Model.of([1, 0, 0], 2, OUTCOMES[self.kind]))
 
     def spaces(self):
-        return Spaces(Space.discrete(3, start=-1), Space.discrete(2), masked=self.kind == "forced")
+        return Spaces(Space.discrete(3, start=-1), Space.discrete(2))
 
     def observe(self, state, obs):
         obs[0] = state[0] - 1
+
+
+@compiled
+@dataclass
+class Forced(Small):
+    kind: str = "forced"
+
+    def spaces(self):
+        return replace(super().spaces(), masked=True)
 
     def mask(self, state, legal):
         for action in range(len(legal)):

@@ -5,7 +5,7 @@ import pytest
 
 from rlrun.jit import load_state, saved_state
 from rlrun.linear.names import ALGORITHMS, CONTROL, PREDICTION
-from tests.linear.support import POWERS, SMALL, learned, parts, play
+from tests.linear.support import FORCED, POWERS, SMALL, learned, parts, play
 from tests.linear.tasks import powers
 
 DISCRETE = [name for name in ALGORITHMS if name != "cacla"]
@@ -16,18 +16,19 @@ STATES = powers([-1, 0, 1])
 
 def textbook_traces(steps, shape, features, lr, decay, trace, watkins=False):
     """Sutton and Barto's SARSA(λ) and true online SARSA(λ), with a trace for each environment."""
-    weights, traces, old = np.zeros(shape), {}, {}
+    weights, traces, drifts = np.zeros(shape), {}, {}
     for step in steps:
         x = np.outer(np.eye(shape[0])[step.action], features(step.obs))
         z = decay * (np.zeros(shape) if step.first else traces[step.env])
         q, following = (weights * x).sum(), weights @ features(step.next)
         taken = following[step.next_action]
         error = step.reward + 0.9 * (not step.terminated) * (following.max() if watkins else taken) - q
-        drift = q - old.get(step.env, 0) if trace == "dutch" else 0
+        drift = drifts.get(step.env, 0) if trace == "dutch" else 0
         forms = {"accumulating": z + x, "dutch": z + (1 - lr * (z * x).sum()) * x}
         z = forms.get(trace, np.where(abs(z) > abs(x), z, x))
         weights += lr * (error + drift) * z - lr * drift * x
-        traces[step.env], old[step.env] = z * (not watkins or taken == following.max()), taken
+        traces[step.env] = z * (not watkins or taken == following.max())
+        drifts[step.env] = (weights @ features(step.next))[step.next_action] - taken  # Q - Q_old, by its own update.
     return weights
 
 
@@ -126,7 +127,7 @@ def test_a_time_limit_is_not_an_ending(algo):
 
 @pytest.mark.parametrize("algo", DISCRETE)
 def test_masks_bind_actions_and_targets(algo):
-    weights, steps = learned(8000, SMALL, POWERS, quickly(algo), "env.params.kind=forced")
+    weights, steps = learned(8000, FORCED, POWERS, quickly(algo))
     assert {(step.obs, step.action) for step in steps} == {(-1, 0), (-1, 1), (0, 1)}
     assert (weights @ STATES[0]).max() == pytest.approx(-0.9, abs=0.02)
 

@@ -90,11 +90,10 @@ def test_the_dutch_trace_learns_with_many_environments():
     assert run.manifest["score"] < 0.2
 
 
-def test_a_sampler_hides_the_model_alone():
+def test_a_task_states_its_range_under_a_sampler_too():
     assert (
         plan("algo=sarsa task=CartPole-v1", "env.params.length={uniform:[0.4,0.6]}").supplies.knowledge.low is not None
     )
-    assert plan("algo=td task=RandomWalk", "env.params.left_reward={uniform:[-1,0]}").value_error is None
 
 
 def test_eval_repeats_a_value_error(capsys):

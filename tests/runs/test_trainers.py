@@ -71,7 +71,7 @@ def train_with(on_step, monkeypatch, *settings):
     monkeypatch.setattr(Assembly, "__init__", lambda self, plan: made.append(self) or build(self, plan))
     monkeypatch.setattr(Twin, "step", lambda self, action: on_step(made[0]) or step(self, action))
     monkeypatch.setattr("rlrun.envs.gym.pool.GymPool.repeats_itself", lambda _: True)
-    monkeypatch.setattr("rlrun.envs.gym_task._constructor", lambda *_: (lambda: Twin(Chain()), None, None))
+    monkeypatch.setattr("rlrun.envs.gym.finding._constructor", lambda *_: (lambda: Twin(Chain()), None, None))
     return launch.start(config_of(*settings, "env=gym", "eval.episodes=0", "steps=400"), [])
 
 
