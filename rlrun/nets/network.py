@@ -8,6 +8,7 @@ from rlrun.jit import Array, compiled, fill, zeros
 from rlrun.jit.product import ROW_GRAIN
 from rlrun.nets.convolution import PairedConvolution
 from rlrun.nets.dense import PairedDense
+from rlrun.nets.embedding import EmbeddedDense
 from rlrun.nets.layers import Tensor
 from rlrun.nets.parameters import Parameters
 from rlrun.nets.passes import Layers, Passes
@@ -42,8 +43,8 @@ class Network(Passes):
         self.input_gradient, history = zeros(inputs.shape), feed.history or History(len(inputs), shape.memory_width)
         source = Tensor(inputs, self.input_gradient, shape.inputs, has_gradient=shape.passes_back)
         layers, outputs = shape.build(parameters, source, history, feed.legal)
-        paired = any(isinstance(layer, PairedDense | PairedConvolution) for layer in layers)
-        members = Layers(tuple(layers), shape.row_work, paired, math.lcm(ROW_GRAIN, history.length))
+        copies = any(isinstance(layer, PairedDense | PairedConvolution | EmbeddedDense) for layer in layers)
+        members = Layers(tuple(layers), shape.row_work, copies, math.lcm(ROW_GRAIN, history.length))
         super().__init__(parameters.team, [members], len(inputs))
         self.parameters, self.inputs = parameters, inputs
         self.outputs, self.output_gradient = outputs.values, outputs.gradient

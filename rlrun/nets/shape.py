@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from rlrun.contract.images import Image
 from rlrun.contract.memory import History
 from rlrun.contract.reading import Reading
+from rlrun.errors import BadInput
 from rlrun.jit import Array
-from rlrun.jit.product import padded
+from rlrun.jit.product import NARROW, padded
 from rlrun.nets.between import Copy
 from rlrun.nets.dense import Dense, PairedDense
-from rlrun.nets.embedding import Embedding
+from rlrun.nets.embedding import EmbeddedDense, Symbols
 from rlrun.nets.layers import Dueling, Layer, LayerNorm, Tanh, Tensor
 from rlrun.nets.listed import ListedDense
 from rlrun.nets.mlp import Settings
@@ -52,7 +54,8 @@ class Stack:
 
         def dense(name: str, outputs: Tensor) -> Tensor:
             wide = min(tensor.width, outputs.width) >= LEAST_PAIRED_WIDTH
-            kind = PairedDense if wide and self.settings.precision == "bfloat16" else Dense
+            kind: Any = PairedDense if wide and self.settings.precision == "bfloat16" else Dense
+            kind = EmbeddedDense if isinstance(tensor, Symbols) else kind
             layers.append(kind(parameters, name, tensor, outputs, adds=adds and not layers))
             return outputs
 
@@ -99,13 +102,14 @@ class Lookup:
 
     def __init__(self, settings: Settings, name: str, inputs: int, reading: Reading) -> None:
         self.name, self.reading = f"{name}_symbols", reading
-        self.blocks = Embedding.blocks(self.name, reading, settings.embedding)
-        self.width = self.floats = Embedding.width(reading, settings.embedding, inputs)
-        self.work = len(reading.slots) * settings.embedding
+        if not settings.hidden or settings.hidden[0] <= NARROW:
+            raise BadInput(f"A task with symbols, such as cards, needs net.hidden to begin with more than {NARROW}.")
+        self.blocks = {f"{self.name}.table": Block(len(reading.symbols), settings.embedding, spread=1)}
+        self.width = settings.embedding * len(reading.groups) + inputs - len(reading.slots)
+        self.work, self.floats = 0, len(reading.slots)
 
     def build(self, parameters: Parameters, inputs: Tensor) -> tuple[list[Layer], Tensor]:
-        outputs = Tensor.new(len(inputs.values), self.width)
-        return [Embedding(parameters, self.name, self.reading, inputs, outputs)], outputs
+        return [], Symbols(**vars(inputs), reading=self.reading, table=f"{self.name}.table")
 
 
 class Recall:

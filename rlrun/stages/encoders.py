@@ -121,11 +121,12 @@ class Selected(Fixed):
         self.rows[np.array(reading.symbols) - self.lowest] = 1 + np.arange(len(reading.symbols))
 
     def encode(self, obs: Array, inputs: Array) -> None:
-        lowest, numbers = self.lowest, inputs[len(self.slots) :]
-        for i in range(len(self.slots)):
-            inputs[i] = self.rows[np.uint64(min(max(obs[self.slots[i]] - lowest, 0), len(self.rows) - 1))]
-        for i in range(len(self.numbers)):
-            numbers[i] = f32(obs[self.numbers[i]]) * self.factors[i]
+        slots, rows, lowest, last = self.slots, self.rows, self.lowest, len(self.rows) - 1
+        for i in range(len(slots)):
+            inputs[i] = rows[np.uint64(min(max(obs[slots[i]] - lowest, 0), last))]
+        entries, factors, numbers = self.numbers, self.factors, inputs[len(slots) :]
+        for i in range(len(entries)):
+            numbers[i] = f32(obs[entries[i]]) * factors[i]
 
 
 @compiled

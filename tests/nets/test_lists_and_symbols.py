@@ -59,6 +59,30 @@ def test_an_embedding_and_a_softmax_over_listed_outputs(torch):
     assert_gradients_match(network.parameters, weights)
 
 
+def test_both_streams_of_a_dueling_network_teach_one_embedding(torch):
+    random, reading = np.random.default_rng(0), Reading([6], [1], [[0], [1, 2, 3, 4, 5]], [7, 8])
+    shape = Shape(mlp.Settings([20], embedding=3), 7, 4, 1, reading=reading)
+    network = Network(shape, Parameters(shape.blocks), Feed(padded_rows(ROWS, 7)))
+    network.parameters.initialize(0)
+    network.inputs[:, :7] = inputs = random.integers(3, size=(ROWS, 7))
+    for _ in range(2):
+        network.forward(ROWS)
+        network.clear_output_gradient()
+        network.output_gradient[:, 0] = 1
+        network.backward()
+
+    weights = {name: torch.tensor(each, requires_grad=True) for name, each in network.parameters.export().items()}
+    vectors = torch.cat([torch.zeros(1, 3), weights["layer_symbols.table"]])[inputs[:, :6]]
+    x = torch.cat([vectors[:, 0], vectors[:, 1:].sum(1), torch.tensor(inputs[:, 6:]).float()], 1)
+    value, advantage = (
+        (x @ weights[f"{name}0.weight"] + weights[f"{name}0.bias"]).relu() @ weights[f"{name}_out.weight"]
+        + weights[f"{name}_out.bias"]
+        for name in ("value", "advantage")
+    )
+    (value[:, 0] + advantage[:, 0] - advantage.mean(1)).sum().backward()
+    assert_gradients_match(network.parameters, weights)
+
+
 @kernel
 def through_a_store(lists, stored, restored):
     for row in range(len(lists)):
