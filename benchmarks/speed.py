@@ -133,8 +133,6 @@ def main() -> None:
     if "weiss" in names:
         headings = "Weiss Schwarz", "rlrun, moves/s", "Peer", "Ratio (range)", "Target"
         print_table(headings, compare_weiss(python, rounds))
-    if "linear" in names:
-        print_table(linear.HEADINGS, linear.measure(python, rounds))
     if "process" in names:
         print_table(("Whole process", "Measured", "Target"), process.measure(rounds))
     if "sweeps" in names:
@@ -143,6 +141,8 @@ def main() -> None:
         print_table(("Time of", "Ratio", "At most"), threads.measure(rounds))
     if "solve" in names:
         print_table(("To solve", "rlrun", "SB3", "Ratio", "Without SB3's evaluations"), solve.measure(python, rounds))
+    if "linear" in names:  # It trains in this process, whose peak memory any later child would start from.
+        print_table(linear.HEADINGS, linear.measure(python, rounds))
 
 
 if __name__ == "__main__":
