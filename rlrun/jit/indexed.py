@@ -51,7 +51,7 @@ class IndexedProduct(Product):
         super().__init__(a.outline(), b, c.outline(), c.outline() if adds else bias, relu)
         self.tables = [np.ascontiguousarray(table, np.int64) for table in (a.rows, a.columns, c.rows)]
         self.a_rows, self.a_terms, self.c_rows = (table.ctypes.data for table in self.tables)
-        self.a_row = self.a_term = self.c_row = FLOAT_BYTES
+        self.a_row = self.c_row = FLOAT_BYTES
         self.start_row = FLOAT_BYTES * adds
 
     def _tile(self, row: int, rows: int, column: int, vectors: int, terms: Array, first: int, depth: int) -> None:

@@ -90,7 +90,7 @@ def _tile(multiply_add: Callable[..., Any], indexed: bool, builder: Any, product
     Each element is one chain of multiply-adds in the terms' order, so the block's shape never changes a result.
     """
     emit, (row, rows, column, vectors, terms, first, depth, closes) = _Emitter(builder), block
-    a_row, a_term, b_term, c_row = product.a_row, product.a_term, product.b_term, product.c_row
+    a_row, a_term, b_term, c_row = product.a_row, 4 if indexed else product.a_term, product.b_term, product.c_row
     a, b, c, gate = product.a, *(emit.offset(each, column) for each in (product.b, product.c, product.gate))
     a_rows, a_terms, c_rows = (product.a_rows, product.a_terms, product.c_rows) if indexed else (None,) * 3
     terms = emit.offset(builder.ptrtoint(terms, I64), first)
@@ -112,7 +112,8 @@ def _tile(multiply_add: Callable[..., Any], indexed: bool, builder: Any, product
             return [emit.offset(edge, j * LANES) for edge in edges for j in range(width)]
 
         def add_term(index: Any, sums: list[Any]) -> list[Any]:
-            k = builder.zext(emit.load(emit.offset(terms, index), I32), I64)
+            # An indexed product has every term. A second lookup there makes LLVM spill sums from 16 registers.
+            k = builder.add(first, index) if indexed else builder.zext(emit.load(emit.offset(terms, index), I32), I64)
             right = [emit.load(emit.offset(emit.offset(b, k, b_term), j * LANES)) for j in range(width)]
             results, term = [], place(a_terms, k)
             for i in range(height):
