@@ -120,6 +120,7 @@ def test_every_shipped_experiment_passes_its_checks(name):
 
 
 def test_every_preset_is_scored_by_an_experiment_but_ataris():
+    pytest.importorskip("pettingzoo", reason="needs the pettingzoo extra")
     names = "zoo", "beyond_control", "games", "linear"
     scored = {preset for name in names for preset, _ in settings_of("tuned seed", f"experiment={name}")}
     assert {*Library().options("tuned")} - scored == {"dqn/ALE", "ppo/ALE"}
