@@ -11,7 +11,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from rlrun.errors import BadInput, first_line, require_extra
-from rlrun.paths import user_path
+from rlrun.paths import found_from
 from rlrun.runs.tables import column, read_parts
 
 TEXT_SUFFIXES = ".csv", ".tsv", ".txt"
@@ -21,13 +21,12 @@ HEADER = r"""(?im)^(?:.*?[,;\t|])?[ "']*action(?:\W?\w*\]?)[ "']*(?:[,;\t|].*)?$
 
 
 def read_table(reference: str, origin: Path) -> pa.Table:
-    places = [folder / user_path(reference) for folder in (origin, Path.cwd())]
-    path = next(filter(Path.exists, places), None)
+    path = found_from(origin, reference)
     try:
-        if path is None and re.fullmatch(MINARI_ID, reference):
+        if not path.exists() and re.fullmatch(MINARI_ID, reference):
             return _from_minari(_minari().storage.get_dataset_path(reference) / "data")
-        if path is None:
-            raise BadInput(f"there is no {places[0]}.")
+        if not path.exists():
+            raise BadInput(f"there is no {path}.")
         if (path / "trajectories").is_dir():
             return pa.concat_tables(read_parts(path, "trajectories"))
         if data := next((each for each in (path, path / "data") if (each / "metadata.json").is_file()), None):

@@ -12,7 +12,7 @@ from rlrun.config.schema import Config
 from rlrun.contract import Batch, Spaces
 from rlrun.errors import BadInput
 from rlrun.jit import load_state
-from rlrun.paths import user_path
+from rlrun.paths import found_from
 from rlrun.runs import checkpoints, directory
 from rlrun.stages.encoders import encoder_for, images_of
 
@@ -51,10 +51,8 @@ class OtherRun:
 
     @classmethod
     def find(cls, reference: str, key: str, origin: Path, spaces: Spaces | None) -> Self:
-        """A relative path is looked for in `origin`, where the run began, and then in the current folder."""
-        places = [folder / user_path(reference) for folder in (origin, Path.cwd())]
         try:
-            root = directory.locate(next(filter(Path.exists, places), places[0]))
+            root = directory.locate(found_from(origin, reference))
             manifest, config = directory.read_manifest(root), Config.from_tree(directory.read_config(root))
             weights = checkpoints.read(root, "last", "policy")
         except BadInput as error:
