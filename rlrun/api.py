@@ -23,12 +23,12 @@ from rlrun.runs.tables import read_table
 from rlrun.settings import build
 from rlrun.training import launch
 from rlrun.training.actors import OtherRun, supplies_for
-from rlrun.training.assembly import check_lessons, open_for_evaluation
 from rlrun.training.evaluation import Trial
 from rlrun.training.faults import FaultLedger
 from rlrun.training.listeners import Listener as Listener
 from rlrun.training.manifest import changed_inputs, check_spaces, origin_of
 from rlrun.training.opponents import find_judge, find_rival
+from rlrun.training.plan import check_lessons, open_for_evaluation
 from rlrun.training.policy import Policy
 from rlrun.training.recording import recorded
 

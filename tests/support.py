@@ -15,7 +15,8 @@ from rlrun.config.compose import compose_run
 from rlrun.config.library import Library
 from rlrun.config.overrides import parse
 from rlrun.jit import host
-from rlrun.training.assembly import Assembly, Plan
+from rlrun.training.assembly import Assembly
+from rlrun.training.plan import Plan
 
 ROOT = Path(__file__).parents[1]
 PROBES = ROOT / "tests" / "probes.py"

@@ -13,7 +13,7 @@ from rlrun.errors import BadInput
 from rlrun.inspection.rehearsal import Difference, first_difference
 from rlrun.jit import Array
 from rlrun.runs.trajectories import read_transitions
-from rlrun.training.assembly import first_training_seed
+from rlrun.training.plan import first_training_seed
 
 
 @dataclass(frozen=True)

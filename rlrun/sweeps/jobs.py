@@ -16,8 +16,8 @@ from rlrun.keys import SAME
 from rlrun.launchers.workers import Workload
 from rlrun.paths import user_path
 from rlrun.runs import directory, files
-from rlrun.training.assembly import Plan
 from rlrun.training.launch import with_changes
+from rlrun.training.plan import Plan
 
 
 @dataclass(frozen=True)

@@ -1,174 +1,22 @@
-"""Builds the parts that a config describes, after checking that they fit each other and the machine."""
+"""Builds the parts of a run that has passed its checks."""
 
-import math
-import shutil
 from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from rlrun import machine
-from rlrun.algos.agent import Need, ReturnSettings
-from rlrun.config.schema import GROUPS, Config, settings_class, shapes_weights
-from rlrun.contract import Batch, Spaces
-from rlrun.envs.pool import OpenedTask
+from rlrun.algos.agent import ReturnSettings
 from rlrun.errors import BadInput
 from rlrun.games.log import GameLog
-from rlrun.games.side import seats_batch
 from rlrun.jit import Array, derive_seed, saved_state
 from rlrun.jit.team import Team
-from rlrun.keys import as_overrides
 from rlrun.stages import Stage, Stages
 from rlrun.stages.curriculum import Curriculum
 from rlrun.stages.encoders import ObservationStatistics
 from rlrun.stages.episodes import EpisodeLog
 from rlrun.stages.reward_scale import RewardScale
-from rlrun.stages.trajectories import TrajectoryLog, row_bytes
+from rlrun.stages.trajectories import TrajectoryLog
 from rlrun.teaching import warm_start
 from rlrun.trainers.trainer import Lane
-from rlrun.training.actors import OtherRun, supplies_for
-from rlrun.training.listeners import listeners_of
-from rlrun.training.opponents import Company, find_judge
-
-if TYPE_CHECKING:
-    from rlrun.demos.transitions import Transitions
-
-AUTO_TRAJECTORY_BYTES = 2**30
-PROCESS_BYTES = 2**28
-
-
-def first_training_seed(config: Config) -> int:
-    return derive_seed(config.run.seed, "training episodes")
-
-
-def open_for_evaluation(config: Config, origin: Path) -> OpenedTask:
-    try:
-        return config.eval_pool.open(config.run.task, origin, config.pipeline)
-    except BadInput as error:
-        if config.eval.env is None:
-            raise
-        raise BadInput(f"With eval.env={config.eval.env}, which evaluations use in place of env: {error}") from None
-
-
-class Plan:
-    """A run that has passed every check. Making one writes nothing, compiles nothing and takes little memory."""
-
-    def __init__(self, config: Config, origin: Path) -> None:
-        self.config, self.origin = config, origin
-        self.task = task = config.env.open(config.run.task, origin, config.pipeline)
-        self.eval_task = open_for_evaluation(config, origin) if config.eval_pool is not config.env else task
-        if config.eval.env and (changes := self.eval_task.spaces.changes_from(task.spaces, loosely=True)):
-            raise BadInput(f"task={config.run.task} has other spaces with eval.env={config.eval.env}: {changes}.")
-        others = {key: OtherRun.find(path, key, origin, task.spaces) for key, path in config.algo.runs().items()}
-        self.parent = config.run.init_from and OtherRun.find(config.run.init_from, "init_from", origin, task.spaces)
-        for key, run in (*others.items(), ("init_from", self.parent)):  # These share the learner's reading.
-            if run and Spaces.from_json(run.manifest["spaces"]).symbols != task.spaces.symbols:
-                raise BadInput(f"The run of {key} knows ids that this task lacks. Give it the same env.params.")
-        self.teacher = config.teacher
-        demos = self._demos()
-        self.judge = find_judge(config, self.eval_task, origin)
-        self.company = Company(config, task, origin) if task.spaces.seats > 1 else None
-        named: dict[str, Any] = {**others, "init_from": self.parent, "demos": demos}
-        named |= {"eval.opponent": self.judge, "opponent": self.company and self.company.rival}
-        self.input_hashes = config.input_hashes(origin)
-        self.input_hashes |= {key: each.digest for key, each in named.items() if each and each.digest}
-        _check_actions(config, task.spaces)
-        width = config.env.num_envs
-        if (lanes := config.trainer.lanes()) > width:
-            raise BadInput(
-                f"trainer.workers={lanes} needs as many environments. Raise env.num_envs to {lanes} or more."
-            )
-        self.needs = [
-            Need("env.num_envs", Batch.bytes_needed(task.spaces, width) + 2 * width * row_bytes(task.spaces), 0.3)
-        ]
-        _check_memory(self.needs)
-        batch = self.batch(0, lanes)
-        self.supplies = replace(
-            supplies_for(config, seats_batch(batch) if self.company else batch, origin),
-            knowledge=task.knowledge,
-            demos=demos,
-            others={key: run.actor for key, run in others.items()},  # As they are now, whatever becomes of their files.
-        )
-        config.algo.check(self.supplies)
-        self.teacher.check(self.supplies, config.names["trainer"])
-        self._check_parent()
-        check_lessons(config, task)
-        self.value_error = config.algo.value_error(self.supplies)
-        self.listeners = listeners_of(config, origin, bool(self.value_error))
-        self.needs += config.algo.needs(self.supplies, config.run.steps) * lanes
-        self.needs += self.teacher.needs(self.supplies)
-        self.needs += self.company.needs(self.supplies) if self.company else []
-        _check_memory(self.needs)
-
-    def _demos(self) -> "Transitions | None":
-        if self.config.demos is None:
-            return None
-        from rlrun.demos.transitions import read
-
-        prefills, best = self.teacher.prefills, self.config.imitation.best
-        outcomes, rewards = prefills or self.config.reward.gail > 0, prefills and self.config.reward.task > 0
-        return read(self.config.demos, self.origin, self.task.spaces, best, outcomes, rewards)
-
-    def _check_parent(self) -> None:
-        if not self.parent:
-            return
-        try:
-            ours, theirs = (as_overrides(each.to_tree()) for each in (self.config, self.parent.config))
-            for group in {"net", "basis"} & ours.keys() - theirs.keys():
-                raise BadInput(f"its algo={theirs['algo']} has no {group}.")
-            if keys := [key for key in ours if shapes_weights(key) and ours[key] != theirs.get(key)]:
-                raise BadInput(
-                    f"it has {' '.join(f'{key}={theirs.get(key)}' for key in keys)}. Give this run the same."
-                )
-            squashes = {getattr(each.algo, "squashes", False) for each in (self.config, self.parent.config)}
-            if self.task.spaces.action.kind == "continuous" and len(squashes) > 1:
-                raise BadInput(f"its algo={theirs['algo']} bounds its actions in another way.")
-            warm_start.check(self.config.algo, self.supplies, self.parent.weights)
-        except BadInput as error:
-            raise BadInput(f"init_from={self.config.run.init_from} does not fit: {error}") from None
-
-    @property
-    def inherited(self) -> dict[str, Array]:
-        """The weights of `init_from`. A clone never learned its noise, and the user may choose another."""
-        assert self.parent
-        fresh_noise = self.parent.config.algo.imitates or "algo.noise" in self.config.explicit
-        return {name: each for name, each in self.parent.weights.items() if not (fresh_noise and name == "log_std")}
-
-    def batch(self, lane: int, lanes: int) -> Batch:
-        share = {"lane": lane, "lanes": lanes, "recorded_every": self.episode_spacing}
-        return self.task.batch(self.config.env.num_envs, first_seed=first_training_seed(self.config), **share)
-
-    @property
-    def last_step(self) -> int:
-        """The first whole batch or rollout at or past `steps`."""
-        period = self.config.algo.period(self.config.env.num_envs)
-        return -(-self.config.run.steps // period) * period
-
-    @property
-    def episode_spacing(self) -> int:
-        """One episode in this many goes into the trajectories. 0 is none."""
-        if self.config.record.trajectories != "auto":
-            return int(self.config.record.trajectories == "all")
-        return math.ceil(self.config.run.steps * row_bytes(self.task.spaces) / AUTO_TRAJECTORY_BYTES)
-
-    @property
-    def copies_in_memory(self) -> int:
-        """How many such runs fit at once."""
-        return max(1, machine.available_memory() // (PROCESS_BYTES + sum(need.size for need in self.needs)))
-
-    @property
-    def checkpoint_bytes(self) -> int:
-        return int(sum(need.size * need.saved for need in self.needs))
-
-    def check_disk(self, output: Path, in_use: int = 0, others: int = 0) -> None:
-        """A new checkpoint is written before the old one goes. `others` is what other runs will write."""
-        needed = 2 * self.checkpoint_bytes - in_use + others
-        free = shutil.disk_usage(next(filter(Path.exists, (output, *output.absolute().parents)))).free
-        if needed > free:
-            keys = max(self.needs, key=lambda need: need.size * need.saved).keys
-            raise BadInput(
-                f"Checkpoints need {_size(needed)} of disk, and {output} has {_size(free)}. "
-                f"Lower {keys}, or change output."
-            )
+from rlrun.training.plan import Plan
 
 
 class Assembly:
@@ -240,33 +88,3 @@ class Assembly:
 
 def in_lane(name: str, lane: Lane) -> str:
     return f"{name}{lane.batch.lane or ''}"
-
-
-def check_lessons(config: Config, task: OpenedTask) -> None:
-    last, lesson = max((len(each.goals) for each in task.varied.values()), default=0), config.eval.lesson
-    if lesson != "final" and not last:
-        raise BadInput("eval.lesson has an effect only if some env.params.NAME has lessons. Leave it out.")
-    if isinstance(lesson, int) and lesson > last:
-        raise BadInput(f"eval.lesson={lesson} is past the last lesson, which is {last}.")
-    if last and config.trainer.lanes() > 1:
-        raise BadInput(f"trainer={config.names['trainer']} takes no curriculum. Use trainer=sync.")
-
-
-def _check_actions(config: Config, spaces: Spaces) -> None:
-    if (kind := spaces.action.kind) not in config.algo.actions:
-        able = [name for name in GROUPS["algo"] if kind in settings_class("algo", name).actions]
-        raise BadInput(
-            f"algo={config.names['algo']} cannot take the {kind} actions of task={config.run.task}. "
-            f"These can: {', '.join(able)}."
-        )
-
-
-def _check_memory(needs: list[Need]) -> None:
-    needed, available = sum(need.size for need in needs), machine.available_memory()
-    if needed > available:
-        keys = max(needs, key=lambda need: need.size).keys
-        raise BadInput(f"The run needs {_size(needed)} of memory, and {_size(available)} is available. Lower {keys}.")
-
-
-def _size(count: int) -> str:
-    return f"{count / 2**30:,.1f} GiB" if count >= 2**30 else f"{count / 2**20:.1f} MiB"

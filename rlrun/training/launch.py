@@ -12,9 +12,10 @@ from rlrun.keys import nest
 from rlrun.paths import user_path
 from rlrun.runs import checkpoints, directory, files
 from rlrun.training import manifest as manifests
-from rlrun.training.assembly import Assembly, Plan
+from rlrun.training.assembly import Assembly
 from rlrun.training.journal import Journal
 from rlrun.training.listeners import Listener
+from rlrun.training.plan import Plan
 from rlrun.training.signals import StopRequest
 from rlrun.training.supervisor import Supervisor
 

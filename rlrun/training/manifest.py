@@ -13,7 +13,7 @@ from rlrun.errors import BadInput
 from rlrun.jit import host
 from rlrun.runs.directory import FORMAT
 from rlrun.teaching.settings import SIGNALS
-from rlrun.training.assembly import Plan
+from rlrun.training.plan import Plan
 
 RESULT_PACKAGES = "rlrun", "numba", "llvmlite", "numpy", "gymnasium"
 """Those whose versions can change a result."""

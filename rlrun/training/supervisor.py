@@ -11,11 +11,12 @@ from rlrun.jit.linker import working_seconds
 from rlrun.runs import checkpoints
 from rlrun.stages.episodes import BUFFER_ROWS
 from rlrun.trainers.loop import Alarm
-from rlrun.training.assembly import Plan, in_lane
+from rlrun.training.assembly import in_lane
 from rlrun.training.evaluation import Trial
 from rlrun.training.faults import FaultLedger, Record, TooManyFaults
 from rlrun.training.journal import Journal
 from rlrun.training.listeners import Listener, Start
+from rlrun.training.plan import Plan
 from rlrun.training.signals import StopRequest
 
 log = logging.getLogger(__name__)

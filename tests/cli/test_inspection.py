@@ -67,7 +67,7 @@ def test_verify_from_the_command_line():
 
 
 def test_continuous_actions_and_spaced_episodes_verify(monkeypatch):
-    monkeypatch.setattr("rlrun.training.assembly.AUTO_TRAJECTORY_BYTES", 50_000)
+    monkeypatch.setattr("rlrun.training.plan.AUTO_TRAJECTORY_BYTES", 50_000)
     run = rlrun.train("task=Pendulum-v1", *BRIEF, "steps=3000", "env.num_envs=3")
     verdict = run.verify()
     assert verdict.difference is None and 0 < verdict.steps == len(run.trajectories) < 3000

@@ -4,7 +4,8 @@ from types import SimpleNamespace
 from rlrun.config.compose import compose_run
 from rlrun.config.library import Library
 from rlrun.config.overrides import parse
-from rlrun.training.assembly import Assembly, Plan
+from rlrun.training.assembly import Assembly
+from rlrun.training.plan import Plan
 
 SMALL = f"task={Path(__file__).with_name('tasks.py')}:Small"
 FORCED = SMALL.removesuffix("Small") + "Forced"

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import rlrun
-from rlrun.training import assembly
+from rlrun.training import plan
 from tests.support import PROBES, QUICK, TABLES, cli, manifest, python, spawn
 
 COLUMNS = {
@@ -70,7 +70,7 @@ def test_stop_score_ends_a_run_at_the_first_evaluation_that_reaches_it():
 
 
 def test_auto_recording_keeps_evenly_spaced_whole_episodes(monkeypatch, caplog):
-    monkeypatch.setattr(assembly, "AUTO_TRAJECTORY_BYTES", 100_000)
+    monkeypatch.setattr(plan, "AUTO_TRAJECTORY_BYTES", 100_000)
     caplog.set_level("INFO")
     run = rlrun.train("algo=random", "steps=6000", "env.num_envs=3")
     assert run.manifest["trajectories"] == {"recorded": "some", "every": 4} and "one episode in 4" in caplog.text
