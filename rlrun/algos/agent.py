@@ -12,7 +12,8 @@ from rlrun.contract.knowledge import Knowledge
 from rlrun.contract.memory import Memory
 from rlrun.contract.spaces import SpaceKind
 from rlrun.errors import BadInput
-from rlrun.jit import Array, derive_seed, kernel
+from rlrun.jit import Array, derive_seed, kernel, saved_state
+from rlrun.jit.parts import parts_within
 from rlrun.jit.team import Team
 from rlrun.linear import basis as bases
 from rlrun.nets import mlp
@@ -114,6 +115,8 @@ class AlgorithmSettings(ABC):
     """It learns from `demos` itself."""
     clones: ClassVar[bool] = False
     """Its first network is an actor, and its learner has `actor_parameters`."""
+    takes_weights: ClassVar[bool] = False
+    """It can go on from another run's, through `check_start` and `start_from`."""
 
     @abstractmethod
     def learner(self, supplies: Supplies) -> Agent: ...
@@ -124,6 +127,12 @@ class AlgorithmSettings(ABC):
 
     def check(self, supplies: Supplies) -> None:
         """Refuse a task that it cannot take."""
+
+    def check_start(self, supplies: Supplies, weights: Weights) -> None:
+        """Refuse another run's weights if they do not fit."""
+
+    def start_from(self, learner: Agent, weights: Weights) -> None:
+        """Give them to a new learner."""
 
     def period(self, width: int) -> int:
         """A run's length is a multiple of this."""
@@ -149,6 +158,7 @@ class AlgorithmSettings(ABC):
 class LearnerSettings(OptimizerSettings, AlgorithmSettings):
     """Of an algorithm that trains networks."""
 
+    takes_weights = True
     takes_memory: ClassVar[bool] = True
     squashes: ClassVar[bool] = False
     """A continuous action is the tanh of its network's output."""
@@ -163,6 +173,22 @@ class LearnerSettings(OptimizerSettings, AlgorithmSettings):
             for name, declared in fields_of(type(self)).items():
                 if name in CONTINUOUS_ONLY and getattr(self, name) != declared.default:
                     raise BadInput(f"algo.{name} has an effect only on continuous actions. Leave it out.")
+
+    def check_start(self, supplies: Supplies, weights: Weights) -> None:
+        """The policy's own network must be there. Another, such as a critic after `bc`, may start afresh."""
+        shapes = self.shapes(supplies)
+        for name, block in self.blocks(supplies, shapes).items():
+            if name not in weights and name in shapes[0].blocks:
+                raise BadInput(f"it has no weights {name}, since its algo has other networks.")
+            if name in weights and (shape := list(weights[name].shape)) != [block.rows, block.columns]:
+                raise BadInput(f"its weights {name} are {shape}, not {[block.rows, block.columns]}.")
+        if saved_state({"encoder": supplies.encoder}).keys() != {key for key in weights if key.startswith("encoder")}:
+            raise BadInput("it scales observations in another way. Give normalize.obs and pipeline.scale as it did.")
+
+    def start_from(self, learner: Agent, weights: Weights) -> None:
+        """Target networks get them too."""
+        for parameters in parts_within(learner, Parameters):
+            parameters.load({**parameters.named, **weights})
 
     @abstractmethod
     def shapes(self, supplies: Supplies) -> list[Shape]:

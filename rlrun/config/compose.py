@@ -1,6 +1,5 @@
 """Layers settings. Later wins: defaults, the task's file, the preset, the experiment, the command line."""
 
-import contextlib
 import functools
 import re
 from collections.abc import Callable
@@ -12,12 +11,12 @@ from omegaconf.errors import OmegaConfBaseException
 
 from rlrun.algos.agent import LearnerSettings
 from rlrun.config.design import is_launchers
+from rlrun.config.inheritance import Inheritance
 from rlrun.config.library import DESIGN_KEYS, Library
 from rlrun.config.overrides import PATH_KEYS
-from rlrun.config.schema import GROUPS, OPTIONAL_SECTIONS, SECTIONS, Config, RunSettings, settings_class, shapes_weights
+from rlrun.config.schema import GROUPS, OPTIONAL_SECTIONS, SECTIONS, Config, RunSettings, settings_class
 from rlrun.errors import BadInput, first_line, suggest
-from rlrun.keys import Values, as_overrides, nest
-from rlrun.runs import directory
+from rlrun.keys import Values, nest
 from rlrun.settings import default_of, fields_of, rule_of
 
 
@@ -53,7 +52,9 @@ def compose(given: Values, library: Library, is_game: Callable[[Config], bool] =
     tuned = explicit["tuned"] = _preset_name(implied | explicit, task, library)
     if tuned != "none":
         implied = implied | _read_preset(tuned, library)
-    implied = implied | _inherited((implied | explicit).get("init_from"))
+    parent = (implied | explicit).get("init_from")
+    inheritance = Inheritance(str(parent)) if parent else None
+    implied = implied | (inheritance.values if inheritance else {})
     chosen, defaults = library.compose(_choices(implied | explicit))
     # Whoever asks for an option of their own, such as net=deep, means it more than any preset.
     own = [group for group in GROUPS if group in explicit and chosen[group] not in GROUPS[group]]
@@ -71,17 +72,11 @@ def compose(given: Values, library: Library, is_game: Callable[[Config], bool] =
         if not unused.keys() & kept.keys():
             break
         reasons, kept = reasons | unused, {key: value for key, value in kept.items() if key not in unused}
+    if inheritance:
+        inheritance.check(config)
     ignored = {key: f"{key} {reason}" for key, reason in reasons.items() if key in explicit}
     config.explicit = [key for key in named if key not in ignored]
     return Composed(config, ignored)
-
-
-def _inherited(parent: object) -> Values:
-    """The settings that its weights' shapes and meaning depend on. A plan says what is wrong with a `parent`."""
-    with contextlib.suppress(BadInput):
-        theirs = as_overrides(directory.read_config(directory.locate(str(parent)))) if parent else {}
-        return {key: value for key, value in theirs.items() if shapes_weights(key)}
-    return {}
 
 
 def _default_task(values: Values, library: Library) -> str:

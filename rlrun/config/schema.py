@@ -15,6 +15,7 @@ from rlrun.linear import basis
 from rlrun.linear import names as linear
 from rlrun.nets import mlp
 from rlrun.replay.store import StoreSettings
+from rlrun.runs import directory
 from rlrun.settings import build, fields_of, setting
 from rlrun.stages.encoders import NormalizeSettings
 from rlrun.teaching.settings import ImitationSettings, RewardSettings
@@ -127,12 +128,6 @@ def settings_class(group: str, name: object) -> Any:
     return getattr(importlib.import_module(module), cls or "Settings")
 
 
-def shapes_weights(key: str) -> bool:
-    """Whether two runs must agree on it for one to start from the other's weights."""
-    free = "net.precision", "net.sequence"
-    return key == "normalize.obs" or (key.partition(".")[0] in ("net", "basis") and key not in free)
-
-
 def keys_for_pool(name: object, values: dict[str, Any]) -> dict[str, Any]:
     """Those of another pool's settings that this one has too."""
     if values.get("wrappers") and "wrappers" not in fields_of(settings_class("env", name)):
@@ -177,6 +172,11 @@ class Config:
             kind = SECTIONS.get(section) or settings_class(section, names[section])
             sections[section] = build(kind, values, f"{section}.")
         return cls(names, build(RunSettings, top, ""), **sections)
+
+    @classmethod
+    def read(cls, root: Path) -> "Config":
+        """Of a run."""
+        return cls.from_tree(directory.read_config(root))
 
     def __post_init__(self) -> None:
         self.normalize.obs &= self.uses("normalize") and not self.env.scales_obs

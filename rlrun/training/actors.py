@@ -53,7 +53,7 @@ class OtherRun:
     def find(cls, reference: str, key: str, origin: Path, spaces: Spaces | None) -> Self:
         try:
             root = directory.locate(found_from(origin, reference))
-            manifest, config = directory.read_manifest(root), Config.from_tree(directory.read_config(root))
+            manifest, config = directory.read_manifest(root), Config.read(root)
             weights = checkpoints.read(root, "last", "policy")
         except BadInput as error:
             raise BadInput(f"{key}={reference}: {error}") from None

@@ -6,7 +6,7 @@ from rlrun import machine
 from rlrun.algos.agent import ReturnSettings
 from rlrun.errors import BadInput
 from rlrun.games.log import GameLog
-from rlrun.jit import Array, derive_seed, saved_state
+from rlrun.jit import Array, derive_seed, load_state, saved_state
 from rlrun.jit.team import Team
 from rlrun.stages import Stage, Stages
 from rlrun.stages.curriculum import Curriculum
@@ -14,7 +14,6 @@ from rlrun.stages.encoders import ObservationStatistics
 from rlrun.stages.episodes import EpisodeLog
 from rlrun.stages.reward_scale import RewardScale
 from rlrun.stages.trajectories import TrajectoryLog
-from rlrun.teaching import warm_start
 from rlrun.trainers.trainer import Lane
 from rlrun.training.plan import Plan
 
@@ -44,7 +43,8 @@ class Assembly:
             supplies = replace(plan.supplies, batch=own, seed=seed, team=self.team)
             learner = config.algo.learner(supplies)
             if plan.parent:
-                warm_start.start_from(learner, supplies, plan.inherited)
+                load_state({"encoder": self.encoder}, plan.inherited)
+                config.algo.start_from(learner, plan.inherited)
             learner = plan.teacher.teach(learner, supplies, fresh_statistics=not plan.parent)
         except BaseException:
             pool.close()

@@ -65,7 +65,7 @@ def resume(
         last = checkpoints.path_of(root, "last")
         begun = last.exists() or (root / directory.MANIFEST).exists()
         manifest = directory.read_manifest(root) if begun else None
-        before = Config.from_tree(directory.read_config(root))
+        before = Config.read(root)
         config = with_changes(before, changes)
         if config.run.steps == before.run.steps and manifest and manifest["status"] == "finished":
             log.info("%s has already finished. To extend it, give a larger steps=N.", root)

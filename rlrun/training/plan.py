@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from rlrun import machine
 from rlrun.algos.agent import Need
-from rlrun.config.schema import GROUPS, Config, settings_class, shapes_weights
+from rlrun.config.schema import GROUPS, Config, settings_class
 from rlrun.contract import Batch, Spaces
 from rlrun.envs.pool import OpenedTask
 from rlrun.errors import BadInput
 from rlrun.games.side import seats_batch
 from rlrun.jit import Array, derive_seed
-from rlrun.keys import as_overrides
 from rlrun.stages.trajectories import row_bytes
-from rlrun.teaching import warm_start
 from rlrun.training.actors import OtherRun, supplies_for
 from rlrun.training.listeners import listeners_of
 from rlrun.training.opponents import Company, find_judge
@@ -104,17 +102,10 @@ class Plan:
         if not self.parent:
             return
         try:
-            ours, theirs = (as_overrides(each.to_tree()) for each in (self.config, self.parent.config))
-            for group in {"net", "basis"} & ours.keys() - theirs.keys():
-                raise BadInput(f"its algo={theirs['algo']} has no {group}.")
-            if keys := [key for key in ours if shapes_weights(key) and ours[key] != theirs.get(key)]:
-                raise BadInput(
-                    f"it has {' '.join(f'{key}={theirs.get(key)}' for key in keys)}. Give this run the same."
-                )
             squashes = {getattr(each.algo, "squashes", False) for each in (self.config, self.parent.config)}
             if self.task.spaces.action.kind == "continuous" and len(squashes) > 1:
-                raise BadInput(f"its algo={theirs['algo']} bounds its actions in another way.")
-            warm_start.check(self.config.algo, self.supplies, self.parent.weights)
+                raise BadInput(f"its algo={self.parent.config.names['algo']} bounds its actions in another way.")
+            self.config.algo.check_start(self.supplies, self.parent.weights)
         except BadInput as error:
             raise BadInput(f"init_from={self.config.run.init_from} does not fit: {error}") from None
 

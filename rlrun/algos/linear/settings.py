@@ -15,6 +15,7 @@ from rlrun.algos.linear.path import Path
 from rlrun.contract import Spaces
 from rlrun.contract.knowledge import Knowledge
 from rlrun.errors import BadInput
+from rlrun.jit.parts import parts_within
 from rlrun.jit.schedule import Schedule
 from rlrun.linear.basis import Basis
 from rlrun.settings import setting
@@ -124,6 +125,8 @@ def _each_weight(weights: Weights) -> dict[str, float]:
 class SteppedSettings(LinearSettings):
     """Of a method with a learning rate."""
 
+    takes_weights = True
+
     lr: float = setting(0.1, "The learning rate at the start. At 1, a step can undo a whole error.", least=0)
     lr_end: float | None = setting(None, "The learning rate at the end. null keeps it constant.", least=0)
     initial_value: float = setting(0.0, "Of every state, before any learning. A high one drives exploration.")
@@ -137,7 +140,6 @@ class SteppedSettings(LinearSettings):
             raise BadInput("algo.initial_value has no effect on a task's own features. Leave it out, or name a basis.")
 
     def check_start(self, supplies: Supplies, weights: Weights) -> None:
-        """Whether it can go on from another run's weights."""
         basis, spaces = self.basis(supplies), supplies.batch.spaces
         if not all(np.array_equal(getattr(basis, end), weights[f"basis.{end}"]) for end in ("low", "high")):
             raise BadInput("its basis spans other bounds. Give basis.low and basis.high as it had them.")
@@ -147,6 +149,10 @@ class SteppedSettings(LinearSettings):
                 raise BadInput(f"it has no {name} of the shape {[outputs, basis.size]}, which this algo learns.")
         if self.initial_value:
             raise BadInput("algo.initial_value would have no effect. Give it as 0.")
+
+    def start_from(self, learner: Agent, weights: Weights) -> None:
+        own = next(parts_within(learner, LinearLearner))
+        own.load({name: weights.get(name, fresh) for name, fresh in own.weights().items()})
 
     def kit(self, supplies: Supplies) -> Kit:
         kit = super().kit(supplies)
