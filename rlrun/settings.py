@@ -20,7 +20,7 @@ class Rule:
     most: float | None = None
     below: float | None = None
     only_if: tuple[str, Callable[[Any], bool]] | None = None
-    """When the setting has an effect: in words that begin with a key, and as a test of that key's section."""
+    """When the setting has an effect: in words that begin with a key, and as a test of the whole config."""
 
 
 def setting(default: Any, doc: str, **limits: Any) -> Any:

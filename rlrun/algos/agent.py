@@ -115,6 +115,10 @@ class AlgorithmSettings(ABC):
     """It learns from `demos` itself."""
     clones: ClassVar[bool] = False
     """Its first network is an actor, and its learner has `actor_parameters`."""
+    takes_signals: ClassVar[bool] = False
+    """Its learner has a store, in whose rows rewards can be mixed."""
+    takes_prefill: ClassVar[bool] = False
+    """That store is for replay, and can begin with demonstrations."""
     takes_weights: ClassVar[bool] = False
     """It can go on from another run's, through `check_start` and `start_from`."""
 

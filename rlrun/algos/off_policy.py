@@ -15,6 +15,7 @@ from rlrun.settings import setting
 @dataclass
 class OffPolicySettings(ReturnSettings):
     uses = ("net", "replay", "normalize")
+    takes_signals = takes_prefill = True
 
     n_step: int = setting(1, "Rewards in a target before it bootstraps.", least=1, most=10_000)
     batch_size: int = setting(64, "Rows in a gradient step.", least=1, most=2**24)

@@ -15,6 +15,7 @@ class OnPolicySettings(ReturnSettings):
     """One update for each rollout."""
 
     uses = ("net", "normalize")
+    takes_signals = True
 
     rollout: int = setting(128, "Steps of each environment in a rollout.", least=1)
     lam: float = setting(0.95, "How far returns reach before they bootstrap, from 0 to 1.", least=0, most=1)

@@ -34,7 +34,7 @@ class Settings(ActorQSettings):
     target_entropy: float | None = setting(
         None,
         "null is -1 for each continuous action, or 0.3 of the most that the legal discrete ones allow.",
-        only_if=("algo.learn_temperature is true", lambda algo: algo.learn_temperature),
+        only_if=("algo.learn_temperature is true", lambda config: config.algo.learn_temperature),
     )
 
     def learner(self, supplies: Supplies) -> Agent:

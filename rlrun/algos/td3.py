@@ -30,7 +30,7 @@ class Settings(ActorQSettings):
         0.5,
         "The most that this noise can be.",
         least=0,
-        only_if=("algo.target_noise is above 0", lambda algo: algo.target_noise > 0),
+        only_if=("algo.target_noise is above 0", lambda config: config.algo.target_noise > 0),
     )
     policy_delay: int = setting(2, "Updates of the critics for each of the actor.", least=1)
 

@@ -1,22 +1,23 @@
 """Layers settings. Later wins: defaults, the task's file, the preset, the experiment, the command line."""
 
 import functools
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from rlrun.algos.agent import LearnerSettings
 from rlrun.config.design import is_launchers
 from rlrun.config.inheritance import Inheritance
 from rlrun.config.library import DESIGN_KEYS, Library
 from rlrun.config.overrides import PATH_KEYS
 from rlrun.config.schema import GROUPS, OPTIONAL_SECTIONS, SECTIONS, Config, RunSettings, settings_class
+from rlrun.contract import Spaces
 from rlrun.errors import BadInput, first_line, suggest
 from rlrun.keys import Values, nest
+from rlrun.runs import directory
 from rlrun.settings import default_of, fields_of, rule_of
 
 
@@ -39,8 +40,8 @@ def compose_run(given: Values, library: Library) -> Config:
     return composed.config
 
 
-def compose(given: Values, library: Library, is_game: Callable[[Config], bool] = lambda _: True) -> Composed:
-    """Only an opened task tells if it is a game. Without `is_game`, a game's settings stay, for a plan to judge."""
+def compose(given: Values, library: Library, spaces_of: Callable[[Config], Spaces] | None = None) -> Composed:
+    """Only an opened task tells if it is a game. Without `spaces_of`, a game's settings stay, for a plan to judge."""
     file = library.experiment(given.get("experiment"))
     explicit = {key: value for key, value in file.items() if not (key in DESIGN_KEYS or is_launchers(key))} | given
     named = list(explicit)
@@ -62,21 +63,27 @@ def compose(given: Values, library: Library, is_game: Callable[[Config], bool] =
     values = {f"{group}.name": option for group, option in chosen.items()} | defaults | implied | insisted | explicit
     names = {group: values[f"{group}.name"] for group in GROUPS}
 
-    reasons = {key: reason for key in values if (reason := _why_unused(key, names))}
-    kept = {key: value for key, value in values.items() if key not in reasons and key not in GROUPS}
+    refusals = {key: reason for key in values if (reason := _why_unused(key, names))}
+    kept = {key: value for key, value in values.items() if key not in refusals and key not in GROUPS}
+    # A default that is only restated asks for nothing, unless it is a switch that the command line turns on.
+    turned_on = {key for key, value in given.items() if str(value).lower() == "true"}
     while True:  # Dropping one setting can leave another without use.
         config = Config.from_tree(_resolved(kept))
-        unused = dict(_switched_off(config, kept))
-        if config.game_keys() and not is_game(config):
-            unused |= dict.fromkeys(config.game_keys(), config.why_no_game())
-        if not unused.keys() & kept.keys():
+        unmet = dict(_unmet_conditions(config, kept, turned_on))
+        useless = dict(_useless_on_task(config, turned_on & kept.keys(), spaces_of))
+        if not (unused := (unmet | useless).keys() & kept.keys()):
             break
-        reasons, kept = reasons | unused, {key: value for key, value in kept.items() if key not in unused}
+        for key, words in unmet.items():
+            # A file's setting makes way for a command line that switches it off.
+            if key in given or not (
+                _is_a_runs(given.get("experiment"), library) or words.split()[0] in given.keys() - GROUPS
+            ):
+                refusals[key] = f"{key} has an effect only if {words}."
+        refusals, kept = refusals | useless, {key: value for key, value in kept.items() if key not in unused}
     if inheritance:
         inheritance.check(config)
-    ignored = {key: f"{key} {reason}" for key, reason in reasons.items() if key in explicit}
-    config.explicit = [key for key in named if key not in ignored]
-    return Composed(config, ignored)
+    config.explicit = [key for key in named if key in kept or (key in GROUPS and key not in refusals)]
+    return Composed(config, {key: message for key, message in refusals.items() if key in explicit})
 
 
 def _default_task(values: Values, library: Library) -> str:
@@ -124,10 +131,10 @@ def _why_unused(key: str, names: dict[str, str]) -> str | None:
     if not chosen and key not in known_keys():
         raise _unknown(key)
     if section in OPTIONAL_SECTIONS and section not in settings_class("algo", names["algo"]).uses:
-        return f"has no effect with algo={names['algo']}. Leave it out."
+        return f"{key} has no effect with algo={names['algo']}. Leave it out."
     if section in GROUPS and not chosen:
         owners = [option for option in GROUPS[section] if name in fields_of(settings_class(section, option))]
-        return f"has no effect with {section}={names[section]}. It belongs to {section}={' or '.join(owners)}."
+        return f"{key} has no effect with {section}={names[section]}. It belongs to {section}={' or '.join(owners)}."
     return None
 
 
@@ -152,24 +159,37 @@ def known_keys() -> list[str]:
     return sorted({prefix + name for prefix, cls in classes for name in fields_of(cls)})
 
 
-def _switched_off(config: Config, values: Values) -> list[tuple[str, str]]:
-    found = []
-    for section in (*GROUPS, *SECTIONS):
-        for name, field in fields_of(type(getattr(config, section))).items():
-            key, condition = f"{section}.{name}", rule_of(field).only_if
-            if condition and key in values and values[key] != default_of(field):
-                words, holds = condition
-                if not holds(getattr(config, re.split("[. ]", words)[0])):
-                    found.append((key, f"has an effect only if {words}."))
-    if not isinstance(config.algo, LearnerSettings):
-        reason = f"has no effect with algo={config.names['algo']}, which takes no snapshots. Leave it out."
-        found += [(key, reason) for key in config.game_keys() if key.startswith("self_play.")]
-    found += config.teacher.unused().items()
-    if config.normalize.reward and config.algo.imitates:
-        found.append(("normalize.reward", f"has no effect with algo={config.names['algo']}. Leave it out."))
-    if config.env.scales_obs and str(values.get("normalize.obs")).lower() == "true":
-        found.append(("normalize.obs", f"has no effect with env={config.names['env']}. Leave it out."))
-    return found
+def _unmet_conditions(config: Config, values: Values, turned_on: set[str]) -> Iterator[tuple[str, str]]:
+    """The settings that ask for something in vain, each with its condition in words."""
+    for prefix, section in config.sections().items():
+        for name, field in fields_of(type(section)).items():
+            key, condition = prefix + name, rule_of(field).only_if
+            asks = key in values and (values[key] != default_of(field) or key in turned_on)
+            if condition and asks and not condition[1](config):
+                yield key, condition[0]
+
+
+def _useless_on_task(
+    config: Config, turned_on: set[str], spaces_of: Callable[[Config], Spaces] | None
+) -> Iterator[tuple[str, str]]:
+    if spaces_of and config.game_keys() and spaces_of(config).seats == 1:
+        yield from ((key, f"{key} {config.why_no_game()}") for key in config.game_keys())
+    if "normalize.obs" in turned_on:
+        if config.env.scales_obs:
+            yield "normalize.obs", f"normalize.obs has no effect with env={config.names['env']}. Leave it out."
+        elif not config.encoder((spaces_of or open_spaces)(config)).drifts:
+            shown = f"task={config.run.task}, whose observations are discrete or have a fixed scale"
+            yield "normalize.obs", f"normalize.obs has no effect with {shown}. Leave it out."
+
+
+def open_spaces(config: Config) -> Spaces:
+    return config.env.open(config.run.task, Path.cwd(), config.pipeline).spaces
+
+
+def _is_a_runs(experiment: object, library: Library) -> bool:
+    """A run's own config.yaml repeats it, even if the release that wrote it refused less."""
+    file = library.find("experiment", str(experiment))
+    return file is not None and file.name == directory.CONFIG and directory.is_run(file.parent)
 
 
 def _resolved(values: Values) -> dict[str, Any]:

@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from rlrun.algos.agent import AlgorithmSettings
+from rlrun.contract import Encoder, Spaces
+from rlrun.contract.images import Image
+from rlrun.contract.spaces import Keys
 from rlrun.envs import pipeline
 from rlrun.envs.pool import PoolSettings
 from rlrun.errors import BadInput, suggest
@@ -17,7 +20,7 @@ from rlrun.nets import mlp
 from rlrun.replay.store import StoreSettings
 from rlrun.runs import directory
 from rlrun.settings import build, fields_of, setting
-from rlrun.stages.encoders import NormalizeSettings
+from rlrun.stages.encoders import NormalizeSettings, encoder_for, images_of
 from rlrun.teaching.settings import ImitationSettings, RewardSettings
 from rlrun.teaching.teacher import Teacher
 from rlrun.trainers.trainer import TrainerSettings
@@ -48,6 +51,11 @@ GROUPS = {
 """For each `name` in a group, the class of its settings. That of a module alone is its `Settings`."""
 
 OPTIONAL_SECTIONS = "net", "basis", "replay", "normalize"
+WITH_PUPIL = (
+    "algo is bc, or they serve imitation.cloning, a replay store or reward.gail",
+    lambda config: config.teacher.uses_demos or config.teacher.cloning > 0,
+)
+WITH_EVALUATION = "eval.episodes is above 0", lambda config: config.eval.episodes or not config.eval.every
 
 
 @dataclass
@@ -60,7 +68,9 @@ class RunSettings:
     output: str | None = setting(None, "The run's directory. null is a new one under outputs/.")
     opponent: str = setting("self", "In a game, whom the learner trains against: self, a name, a run or file.py:name.")
     opening: int = setting(0, "In a game, each in training begins with from 0 to this many random moves.", least=0)
-    demos: str | None = setting(None, "Episodes to learn from: a run, a recording, a Minari dataset or a table.")
+    demos: str | None = setting(
+        None, "Episodes to learn from: a run, a recording, a Minari dataset or a table.", only_if=WITH_PUPIL
+    )
     init_from: str | None = setting(None, "A run whose last weights and normaliser this one starts with.")
     listeners: list[str] = setting([], "Subclasses of rlrun.Listener, each as path/file.py:Name or module:Name.")
     tuned: str = setting("auto", "A preset in conf/tuned, as ALGO/TASK. auto picks it, and none leaves it out.")
@@ -73,7 +83,10 @@ class RunSettings:
 class EvalSettings:
     episodes: int = setting(100, "Episodes in the final evaluation. 0 is no evaluation at all.", least=0, most=10**7)
     every: int | Literal["auto"] = setting(
-        "auto", "Transitions between evaluations. 0 is only the final one, and auto is a tenth of the run.", least=0
+        "auto",
+        "Transitions between evaluations. 0 is only the final one, and auto is a tenth of the run.",
+        least=0,
+        only_if=WITH_EVALUATION,
     )
     periodic_episodes: int = setting(10, "Episodes in each of those, if that is fewer.", least=1, most=10**7)
     max_steps: int | None = setting(
@@ -201,10 +214,6 @@ class Config:
         return self.run.demos
 
     @property
-    def opponent(self) -> str:
-        return self.run.opponent
-
-    @property
     def eval_pool(self) -> PoolSettings:
         if self.eval.env is None:
             return self.env.for_evaluation()
@@ -217,12 +226,22 @@ class Config:
     def teacher(self) -> Teacher:
         return Teacher(self.algo, self.imitation, self.reward, self.demos is not None)
 
+    def images(self, spaces: Spaces) -> dict[Keys, Image]:
+        return images_of(spaces, self.pipeline.image_of) if self.net.convolves else {}
+
+    def encoder(self, spaces: Spaces) -> Encoder:
+        return encoder_for(spaces, self.normalize.obs, self.pipeline.scale, self.images(spaces))
+
+    def sections(self) -> dict[str, Any]:
+        """By what a user types before each of their keys."""
+        return {"": self.run} | {f"{section}.": getattr(self, section) for section in (*GROUPS, *SECTIONS)}
+
     def game_keys(self) -> list[str]:
         """The settings that only a game has a use for, as far as they are not at their defaults."""
-        sections = {"": self.run, "eval.": self.eval, "self_play.": self.self_play}
         return [
             prefix + name
-            for prefix, section in sections.items()
+            for prefix, section in self.sections().items()
+            if prefix in ("", "eval.", "self_play.")
             for name, field in fields_of(type(section)).items()
             if (section is self.self_play or name in ("opponent", "opening"))
             and getattr(section, name) != field.default

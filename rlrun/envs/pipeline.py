@@ -14,7 +14,7 @@ from rlrun.errors import BadInput, suggest
 from rlrun.jit import Array, compiled, kernel, zeros
 from rlrun.settings import redefault, setting
 
-LEARNING = "algo is one that learns", lambda algo: "net" in algo.uses
+LEARNING = "algo is one that learns", lambda config: config.uses("net")
 MOST_VALUES = 2**28
 
 
@@ -26,7 +26,7 @@ class Settings:
     max_pool: bool = setting(
         False,
         "Take each pixel's maximum over the last two of those steps.",
-        only_if=("pipeline.skip is above 1", lambda pipeline: pipeline.skip > 1),
+        only_if=("pipeline.skip is above 1", lambda config: config.pipeline.skip > 1),
     )
     crop: list[int] | None = setting(None, "The part of each picture to keep, as [top, left, height, width].", least=0)
     resize: list[int] | None = setting(None, "Each picture's new [height, width].", least=1, most=4096)

@@ -10,7 +10,10 @@ from rlrun.settings import setting
 
 FIRST_RATING, ELO_SCALE, ELO_STEP = 1200.0, 400.0, 2.0
 ITSELF = -1
-SELF_PLAY = "opponent is self", lambda opponent: opponent == "self"
+SELF_PLAY = (
+    "opponent is self, and algo has a network to take snapshots of",
+    lambda config: config.run.opponent == "self" and config.uses("net"),
+)
 
 
 @dataclass

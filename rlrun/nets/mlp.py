@@ -9,7 +9,7 @@ from rlrun.nets.tower import Tower
 from rlrun.settings import setting
 
 MOST_LAYERS = 100
-WITH_MEMORY = "net.memory is gru or lstm", lambda net: net.remembers
+WITH_MEMORY = "net.memory is gru or lstm", lambda config: config.net.remembers
 
 
 @dataclass

@@ -26,13 +26,13 @@ class OptimizerSettings:
         "The decay of the mean squared gradient. null is 0.999 for Adam and 0.99 for RMSprop.",
         least=0,
         below=1,
-        only_if=("algo.optimizer is adam or rmsprop", lambda algo: algo.optimizer != "sgd"),
+        only_if=("algo.optimizer is adam or rmsprop", lambda config: config.algo.optimizer != "sgd"),
     )
     optimizer_eps: float = setting(
         1e-8,
         "Added to the root of the mean squared gradient.",
         least=1e-20,
-        only_if=("algo.optimizer is adam or rmsprop", lambda algo: algo.optimizer != "sgd"),
+        only_if=("algo.optimizer is adam or rmsprop", lambda config: config.algo.optimizer != "sgd"),
     )
     max_grad_norm: float | None = setting(10.0, "A longer gradient is scaled down to this. null for no limit.", above=0)
 

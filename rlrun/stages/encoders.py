@@ -23,7 +23,11 @@ LARGEST_BOUND = 2**16
 @dataclass
 class NormalizeSettings:
     obs: bool = setting(True, "Scale continuous observations by their running mean and deviation.")
-    reward: bool = setting(False, "Scale rewards so that discounted returns are of size 1.")
+    reward: bool = setting(
+        False,
+        "Scale rewards so that discounted returns are of size 1.",
+        only_if=("algo learns from rewards", lambda config: not config.algo.imitates),
+    )
 
 
 def images_of(spaces: Spaces, image_of: Callable[[Field], Image | None]) -> dict[Keys, Image]:

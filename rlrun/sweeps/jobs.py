@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from rlrun.config.compose import compose
+from rlrun.config.compose import compose, open_spaces
 from rlrun.config.design import Design, expand
 from rlrun.config.library import Library
 from rlrun.config.schema import Config
+from rlrun.contract import Spaces
 from rlrun.errors import BadInput
 from rlrun.keys import SAME
 from rlrun.launchers.workers import Workload
@@ -75,15 +76,15 @@ def compose_jobs(design: Design, library: Library) -> list[Job]:
     distinct: dict[str, Job] = {}
     refusals: dict[str, str] = {}
     used: set[str] = set()
-    seats: dict[str, int] = {}
+    spaces: dict[str, Spaces] = {}
 
-    def is_game(config: Config) -> bool:
-        if (key := repr((config.run.task, config.names["env"]))) not in seats:
-            seats[key] = config.env.open(config.run.task, Path.cwd(), config.pipeline).spaces.seats
-        return seats[key] > 1
+    def spaces_of(config: Config) -> Spaces:
+        if (key := repr((config.run.task, config.env, config.names["env"], config.pipeline))) not in spaces:
+            spaces[key] = open_spaces(config)
+        return spaces[key]
 
     for values in given:
-        composed = compose(values, library, is_game)
+        composed = compose(values, library, spaces_of)
         refusals |= composed.ignored
         used.update(composed.config.explicit)
         shown = [key for key in values if key in varying and key not in composed.ignored]

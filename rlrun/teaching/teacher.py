@@ -88,26 +88,10 @@ class Teacher:
         self, algo: AlgorithmSettings, imitation: ImitationSettings, reward: RewardSettings, demos: bool
     ) -> None:
         self.algo, self.imitation, self.reward, self.demos = algo, imitation, reward, demos
-        self.prefills = demos and imitation.prefill and isinstance(algo, OffPolicySettings)
+        self.prefills = demos and imitation.prefill and algo.takes_prefill
         self.uses_demos = bool(self.prefills or reward.gail or algo.imitates)
         asked = AUTO_CLONING * (not self.uses_demos) if imitation.cloning == "auto" else imitation.cloning
         self.cloning = asked if demos and algo.clones else 0.0
-
-    def unused(self) -> dict[str, str]:
-        """The settings that would have no effect, and why."""
-        algo, imitation, found = self.algo, self.imitation, dict[str, str]()
-        if not isinstance(algo, OnPolicySettings | OffPolicySettings):
-            keys = (f"reward.{name}" for name in self.reward.strengths)
-            found |= dict.fromkeys(keys, "needs an algo that learns from rollouts or replay.")
-        if imitation.cloning not in ("auto", 0) and not algo.clones:
-            found["imitation.cloning"] = "needs an actor that also learns from rewards: algo=ppo, a2c, sac or td3."
-        if self.demos and not (self.uses_demos or self.cloning):
-            found["demos"] = "would have no effect. Use algo=bc, imitation.cloning, a replay store or reward.gail."
-        if imitation.fade != ImitationSettings.fade and not self.cloning:
-            found["imitation.fade"] = "has an effect only with imitation.cloning. Leave it out."
-        if not (imitation.prefill or isinstance(algo, OffPolicySettings)):
-            found["imitation.prefill"] = "has an effect only with a replay store. Leave it out."
-        return found
 
     def check(self, supplies: Supplies, trainer: str) -> None:
         demos = supplies.demos

@@ -14,17 +14,15 @@ from rlrun.errors import BadInput
 from rlrun.jit import load_state
 from rlrun.paths import found_from
 from rlrun.runs import checkpoints, directory
-from rlrun.stages.encoders import encoder_for, images_of
 
 
 def supplies_for(config: Config, batch: Batch, origin: Path) -> Supplies:
-    images = images_of(batch.spaces, config.pipeline.image_of) if config.net.convolves else {}
+    images, encoder = config.images(batch.spaces), config.encoder(batch.spaces)
     if config.net.convolves and not images:
         raise BadInput(
             f"net={config.names['net']} needs a picture of 2 or 3 axes, and task={config.run.task} shows none. "
             "Use net=mlp."
         )
-    encoder = encoder_for(batch.spaces, config.normalize.obs, config.pipeline.scale, images)
     run = config.net, config.replay, config.run.seed, config.horizon, origin
     others = {key: functools.partial(_others_actor, path, key, origin) for key, path in config.algo.runs().items()}
     return Supplies(batch, encoder, np.ones(1), *run, images=tuple(images.values()), basis=config.basis, others=others)

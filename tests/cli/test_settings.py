@@ -61,6 +61,11 @@ REFUSED = {
     "net.hidden=[64": "Hydra's grammar",
     "net.activation=gelu": "relu or tanh",
     "stop.score=1 eval.every=0": "stop.score",
+    "eval.every=500 eval.episodes=0": "eval.every has an effect only if eval.episodes is above 0",
+    "task=FrozenLake-v1 normalize.obs=true": "normalize.obs has no effect with task=FrozenLake-v1",
+    "task=Catch normalize.obs=true": "normalize.obs has no effect with task=Catch",
+    "algo=sarsa algo.trace=replacing": "algo.trace has an effect only if algo.lam is above 0",
+    "algo=bc demos=shown imitation.prefill=true": "algo has a replay store",
     "algo.lr=${nothing}": "cannot be resolved",
     "experiment=nope.yaml": "no such file",
     "tuned=nope": "tuned=nope",
@@ -164,6 +169,22 @@ def test_a_runs_config_is_an_experiment_that_repeats_it():
     run = rlrun.train(*probe("Chain"), "env.params.offset=2", "steps=1200")
     again = rlrun.train(f"experiment={run.path}/config.yaml", "output=again")
     assert again.manifest["fingerprint"] == run.manifest["fingerprint"]
+
+
+def test_a_files_setting_makes_way_for_a_command_line_that_switches_it_off():
+    write("both.yaml", "eval: {every: 500, episodes: 0}")
+    with pytest.raises(rlrun.BadInput, match="only if eval"):
+        config_of("experiment=both.yaml")
+    write("often.yaml", "eval: {every: 500}")
+    assert config_of("experiment=often.yaml", "eval.episodes=0").eval.every == 0
+
+
+def test_a_runs_config_repeats_it_even_with_settings_that_have_no_effect():
+    shutil.copytree(ROOT / "tests/runs/stored/format-1", "old")
+    text = Path("old/config.yaml").read_text().replace("  episodes: 3", "  episodes: 0")
+    write("old/config.yaml", text.replace("CartPole-v1", "FrozenLake-v1"))
+    config = config_of("experiment=old/config.yaml")
+    assert (config.run.task, config.eval.episodes, config.eval.every) == ("FrozenLake-v1", 0, 0)
 
 
 def test_the_settings_page_matches_the_code():

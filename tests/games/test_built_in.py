@@ -94,7 +94,7 @@ def test_eval_counts_games_and_plays_round_robins_and_people():
         ("self_play.window=3", "games of two seats"),
         ("task=Nim opponent=minmax", "Did you mean minimax"),
         ("task=Nim opponent=random self_play.window=3", "only if opponent is self"),
-        ("task=Nim algo=random self_play.window=3", "takes no snapshots"),
+        ("task=Nim algo=random self_play.window=3", "has a network to take snapshots of"),
         ("task=Nim eval.opponent=self", "only for training"),
         ("task=TicTacToe pipeline.stack=2", "two seats' views"),
         ("task=Nim algo=a2c trainer=async", "does not take games"),

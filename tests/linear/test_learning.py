@@ -72,8 +72,9 @@ def test_dutch_traces_are_the_online_lambda_return_algorithm():
     [
         ("algo=q_sigma algo.n_step=1 algo.sigma=1", "algo=sarsa"),
         ("algo=q_sigma algo.n_step=1 algo.sigma=0", "algo=expected_sarsa"),
-        ("algo=sarsa algo.trace=replacing", "algo=sarsa algo.trace=accumulating"),
-        ("algo=sarsa algo.lam=1e-12", "algo=sarsa algo.trace=accumulating"),
+        ("algo=sarsa algo.lam=1e-12 algo.trace=replacing", "algo=sarsa"),
+        ("algo=sarsa algo.lam=1e-12 algo.trace=accumulating", "algo=sarsa"),
+        ("algo=sarsa algo.lam=1e-12", "algo=sarsa"),
         ("algo=pal algo.gap=0", "algo=q_learning"),
         ("algo=greedy_gq algo.correction_lr=0", "algo=q_learning"),
         ("algo=tdc algo.correction_lr=0 algo.lr=0.1", "algo=td algo.lr=0.1"),

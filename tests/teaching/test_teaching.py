@@ -143,7 +143,7 @@ def test_sac_clones_continuous_actions_in_the_tasks_units():
         ("imitation.best=0.5", "only if demos"),
         ("algo=pqn demos=a.csv", "no effect"),
         ("demos=a.csv", "there is no"),
-        ("demos=a.csv imitation.cloning=1", "needs an actor"),
+        ("demos=a.csv imitation.cloning=1", "algo has an actor"),
         ("algo=random reward.rnd=1", "rollouts or replay"),
         ("init_from=nowhere", "no run at"),
     ],

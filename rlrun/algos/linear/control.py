@@ -17,7 +17,7 @@ from rlrun.jit.schedule import Schedule
 from rlrun.linear.features import Linear
 from rlrun.settings import setting
 
-WITH_EPSILON = "algo.exploration is epsilon_greedy", lambda algo: algo.exploration == "epsilon_greedy"
+WITH_EPSILON = "algo.exploration is epsilon_greedy", lambda config: config.algo.exploration == "epsilon_greedy"
 
 
 @dataclass
@@ -36,13 +36,16 @@ class ControlSettings(SteppedSettings):
         "The share of the run over which it falls.",
         least=0,
         most=1,
-        only_if=("algo.epsilon_end is set", lambda algo: algo.epsilon_end is not None and WITH_EPSILON[1](algo)),
+        only_if=(
+            "algo.epsilon_end is set",
+            lambda config: config.algo.epsilon_end is not None and WITH_EPSILON[1](config),
+        ),
     )
     temperature: float = setting(
         1.0,
         "The gap in value that makes an action e times as likely.",
         above=0,
-        only_if=("algo.exploration is softmax", lambda algo: algo.exploration == "softmax"),
+        only_if=("algo.exploration is softmax", lambda config: config.algo.exploration == "softmax"),
     )
 
     def value_outputs(self, spaces: Spaces) -> int:

@@ -17,7 +17,9 @@ from rlrun.settings import setting
 class TraceSettings:
     lam: float = setting(0.0, "λ, the decay of the traces. 0 is the one-step method.", least=0, most=1)
     trace: Literal["dutch", "accumulating", "replacing"] = setting(
-        "dutch", "How a visit adds to a trace. dutch is the true online form. At λ = 0 they are the same."
+        "dutch",
+        "How a visit adds to a trace. dutch is the true online form.",
+        only_if=("algo.lam is above 0", lambda config: config.algo.lam > 0),
     )
 
 
