@@ -16,6 +16,8 @@ NO_CLIP = 1e6
 class Settings(ActorCriticSettings):
     """Advantage actor-critic: one gradient step for each short rollout."""
 
+    trainers = "sync", "async"
+
     rollout: int = redefault(ActorCriticSettings, "rollout", 8)
     lam: float = redefault(ActorCriticSettings, "lam", 1.0)
     normalize_advantages: bool = redefault(ActorCriticSettings, "normalize_advantages", False)

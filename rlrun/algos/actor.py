@@ -18,6 +18,8 @@ from rlrun.settings import setting
 
 @dataclass
 class ActorSettings(LearnerSettings):
+    exports = True
+
     noise: float = setting(0.5, "Continuous actions: their first deviation, in half-widths of the bounds.", above=0)
     noise_correlation: float = setting(0.0, "Continuous actions: of one step's noise with the next.", least=0, below=1)
 

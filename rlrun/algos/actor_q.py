@@ -11,7 +11,6 @@ from rlrun.algos.off_policy import Cadence, OffPolicySettings, ReplayLearner
 from rlrun.algos.policy_heads import DiscreteHead, look
 from rlrun.contract import Batch, Encoder
 from rlrun.contract.memory import Memory
-from rlrun.errors import BadInput
 from rlrun.jit import Array, compiled, derive_seed, f32, inline, kernel, zeros
 from rlrun.jit.maths import tanh
 from rlrun.jit.product import padded_rows
@@ -25,7 +24,9 @@ from rlrun.settings import redefault, setting
 @dataclass
 class ActorQSettings(OffPolicySettings):
     outputs_an_action: ClassVar[int]
-    takes_memory, squashes, clones = False, True, True
+    trainers = "sync", "threaded"
+    squashes = clones = exports = True
+    takes_lists = takes_unbounded = False
 
     batch_size: int = redefault(OffPolicySettings, "batch_size", 128)
     target_every: int = redefault(OffPolicySettings, "target_every", 1)
@@ -33,13 +34,6 @@ class ActorQSettings(OffPolicySettings):
     max_grad_norm: float | None = redefault(OffPolicySettings, "max_grad_norm", None)
     critics: int = setting(2, "With 2, targets take the lower of their values.", least=1, most=2)
     noise_correlation: float = setting(0.0, "Continuous actions: of one step's noise with the next.", least=0, below=1)
-
-    def check(self, supplies: Supplies) -> None:
-        super().check(supplies)
-        if supplies.batch.spaces.listed:
-            raise BadInput("This algo cannot take a task that lists its legal actions. Use algo=ppo or dqn.")
-        if supplies.batch.spaces.action.kind == "continuous" and not ActionUnits(supplies.batch).all_bounded:
-            raise BadInput("This algo needs finite bounds on the task's actions. Give it some, or use algo=ppo.")
 
     def shapes(self, supplies: Supplies) -> list[Shape]:
         """The actor, and then the critics."""

@@ -108,9 +108,19 @@ class Agent(ABC):
 
 @dataclass
 class AlgorithmSettings(ABC):
+    """Its class variables declare what it combines with, for config/combinations.py to refuse by and to show."""
+
     actions: ClassVar[tuple[SpaceKind, ...]] = get_args(SpaceKind)
     uses: ClassVar[tuple[str, ...]] = ()
     """Which of the sections `net`, `basis`, `replay` and `normalize` it reads."""
+    trainers: ClassVar[tuple[str, ...]] = ("sync",)
+    takes_unbounded: ClassVar[bool] = True
+    """Continuous actions without finite bounds."""
+    takes_masks: ClassVar[bool] = True
+    takes_lists: ClassVar[bool] = True
+    takes_memory: ClassVar[bool] = False
+    exports: ClassVar[bool] = False
+    """Its greedy action is the best legal output of its first network, or else a continuous one, as ONNX has it."""
     imitates: ClassVar[bool] = False
     """It learns from `demos` itself."""
     clones: ClassVar[bool] = False
@@ -163,16 +173,11 @@ class LearnerSettings(OptimizerSettings, AlgorithmSettings):
     """Of an algorithm that trains networks."""
 
     takes_weights = True
-    takes_memory: ClassVar[bool] = True
     squashes: ClassVar[bool] = False
     """A continuous action is the tanh of its network's output."""
 
     def check(self, supplies: Supplies) -> None:
         supplies.net.check_cpu()
-        if supplies.net.remembers and not self.takes_memory:
-            raise BadInput(
-                "This algo cannot use net.memory. Use algo=ppo, or give it earlier steps with pipeline.stack."
-            )
         if supplies.batch.spaces.action.kind != "continuous":
             for name, declared in fields_of(type(self)).items():
                 if name in CONTINUOUS_ONLY and getattr(self, name) != declared.default:

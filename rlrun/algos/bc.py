@@ -16,7 +16,6 @@ class Settings(ActorSettings):
     """Learns the actions of `demos`. It plays meanwhile, only to show how it is doing."""
 
     uses = ("net", "normalize")
-    takes_memory = False
     imitates = True
 
     lr_end: float | None = redefault(ActorSettings, "lr_end", 0.0)

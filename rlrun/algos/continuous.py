@@ -4,9 +4,15 @@ import math
 
 import numpy as np
 
-from rlrun.contract import Batch
+from rlrun.contract import Batch, Space
 from rlrun.jit import Array, Random, Saved, compiled, zeros
 from rlrun.jit.maths import clip
+
+
+def is_bounded(space: Space) -> Array:
+    """For each number of an action."""
+    low, high = space.low.astype(np.float64).ravel(), space.high.astype(np.float64).ravel()
+    return np.isfinite(low) & np.isfinite(high) & (high - low < 1e30)
 
 
 @compiled
@@ -22,7 +28,7 @@ class ActionUnits:
     def __init__(self, batch: Batch) -> None:
         space = batch.spaces.action
         low, high = space.low.astype(np.float64).ravel(), space.high.astype(np.float64).ravel()
-        bounded = np.isfinite(low) & np.isfinite(high) & (high - low < 1e30)
+        bounded = is_bounded(space)
         ends = np.where(bounded, [low, high], [[-1], [1]])
         self.batch, self.centre, self.reach, self.low, self.high = (
             batch,
@@ -31,7 +37,6 @@ class ActionUnits:
             low,
             high,
         )
-        self.all_bounded = bool(bounded.all())
 
     def from_task(self, actions: Array) -> Array:
         """Rows of actions. Discrete ones stay as they are."""

@@ -32,6 +32,9 @@ class Loss(Protocol):
 class DeepQSettings(OffPolicySettings, QSettings):
     """What dqn and qrdqn share."""
 
+    trainers = "sync", "threaded"
+    takes_memory = True
+
     lr_end: float | None = redefault(OffPolicySettings, "lr_end", 2e-5)
     n_step: int = redefault(OffPolicySettings, "n_step", 3)
     train_every: int = redefault(OffPolicySettings, "train_every", 2)

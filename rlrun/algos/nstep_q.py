@@ -12,6 +12,8 @@ from rlrun.settings import redefault, setting
 class Settings(RolloutQSettings):
     """Q-learning from the returns to the end of each short rollout, with a target network."""
 
+    trainers = "sync", "async"
+
     optimizer: Literal["adam", "rmsprop", "sgd"] = redefault(RolloutQSettings, "optimizer", "rmsprop")
     rollout: int = redefault(RolloutQSettings, "rollout", 5)
     lam: float = redefault(RolloutQSettings, "lam", 1.0)

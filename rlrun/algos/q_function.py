@@ -19,6 +19,7 @@ from rlrun.settings import setting
 @dataclass
 class QSettings(ReturnSettings):
     actions = ("discrete",)
+    exports = True
 
     dueling: bool = setting(False, "Split the last hidden layer into a value stream and an advantage stream.")
     epsilon: float = setting(1.0, "The chance of a random action at the start.", least=0, most=1)

@@ -15,7 +15,7 @@ from rlrun.nets.parameters import Follower
 
 @dataclass
 class RolloutQSettings(OnPolicySettings, QSettings):
-    pass
+    takes_memory = True
 
 
 @compiled

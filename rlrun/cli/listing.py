@@ -1,16 +1,20 @@
 """`rlrun list`: what there is, read from the code and the YAML files."""
 
 import inspect
+import textwrap
 
 from rich import box
 from rich.table import Table
 
 from rlrun.cli.console import results_console
+from rlrun.config import combination_tables as tables
 from rlrun.config.library import Library
 from rlrun.config.schema import GROUPS, settings_class
 from rlrun.envs.batched import BUILT_IN, packaged_tasks
 from rlrun.launchers import LAUNCHERS, launcher_class
 from rlrun.report.text import plain
+
+WIDTH = 100
 
 
 def summary(cls: type) -> str:
@@ -33,10 +37,7 @@ def show() -> None:
             if name not in (LAUNCHERS if group == "launcher" else GROUPS.get(group, ()))
         ]
 
-    algorithms = {name: settings_class("algo", name) for name in GROUPS["algo"]}
-    rows = [[name, summary(cls), ", ".join(cls.actions), ", ".join(cls.uses)] for name, cls in algorithms.items()]
-    section(["algo=", "", "actions", "uses"], rows + own_options("algo"))
-    for group in "env", "pipeline", "replay", "net", "basis", "trainer":
+    for group in "algo", "env", "pipeline", "replay", "net", "basis", "trainer":
         section(
             [f"{group}=", ""],
             [[name, summary(settings_class(group, name))] for name in GROUPS[group]] + own_options(group),
@@ -46,10 +47,9 @@ def show() -> None:
 
     presets, rows = library.options("tuned"), []
     for task, cls in BUILT_IN.items():
-        kind = cls().spaces().action.kind
-        able = [name + "*" * (f"{name}/{task}" in presets) for name, algo in algorithms.items() if kind in algo.actions]
-        rows.append([task, summary(cls), kind, ", ".join(able)])
-    section(["task=", "", "actions", "algorithms (* has a tuned preset)"], rows)
+        tuned = [algo for algo in GROUPS["algo"] if f"{algo}/{task}" in presets]
+        rows.append([task, summary(cls), cls().spaces().action.kind, ", ".join(tuned)])
+    section(["task=", "", "actions", "tuned presets"], rows)
     files = [
         [name, library.describe("task", name) or str(library.find("task", name))] for name in library.options("task")
     ]
@@ -57,3 +57,15 @@ def show() -> None:
     section(
         ["experiment=", ""], [[name, library.describe("experiment", name)] for name in library.options("experiment")]
     )
+    for table in tables.by_algorithm(), tables.by_pool_and_trainer(), tables.other_conflicts():
+        _print_combinations(table)
+
+
+def _print_combinations(table: tables.Table) -> None:
+    """In 100 columns, with no row of marks wrapped."""
+    widths = [max(map(len, column)) for column in zip(table.headings, *table.rows, strict=True)]
+    for label, *cells in table.headings, *table.rows:
+        marks = map(str.center, cells, widths[1:]) if len(cells) > 1 else cells
+        line, indent = " ".join([label.ljust(widths[0]), *marks]), " " * (widths[0] + 1)
+        print(textwrap.fill(line, WIDTH, subsequent_indent=indent))
+    print(*(textwrap.fill(note, WIDTH) for note in table.notes), "", sep="\n")

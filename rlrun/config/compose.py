@@ -175,7 +175,7 @@ def _useless_on_task(
     if spaces_of and config.game_keys() and spaces_of(config).seats == 1:
         yield from ((key, f"{key} {config.why_no_game()}") for key in config.game_keys())
     if "normalize.obs" in turned_on:
-        if config.env.scales_obs:
+        if "normalize.obs" in config.env.excludes:
             yield "normalize.obs", f"normalize.obs has no effect with env={config.names['env']}. Leave it out."
         elif not config.encoder((spaces_of or open_spaces)(config)).drifts:
             shown = f"task={config.run.task}, whose observations are discrete or have a fixed scale"

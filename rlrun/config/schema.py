@@ -192,10 +192,7 @@ class Config:
         return cls.from_tree(directory.read_config(root))
 
     def __post_init__(self) -> None:
-        self.normalize.obs &= self.uses("normalize") and not self.env.scales_obs
-        if self.trainer.algorithms and self.names["algo"] not in self.trainer.algorithms:
-            takes = " or ".join(self.trainer.algorithms)
-            raise BadInput(f"trainer={self.names['trainer']} takes algo={takes}, not {self.names['algo']}.")
+        self.normalize.obs &= self.uses("normalize") and "normalize.obs" not in self.env.excludes
         self.env.check_width()
         self.trainer.fit(self.env.num_envs)
         if self.eval.every == "auto":

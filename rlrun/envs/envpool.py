@@ -31,12 +31,13 @@ BOOKKEEPING = "env_id", "elapsed_step", "reward", "terminated"
 class Settings(PoolSettings):
     """EnvPool's suites, by their ids. It ignores a reset's seed, so runs are not exact."""
 
+    excludes = "game", "legal", "variation"
+
     workers: int = setting(0, "EnvPool's threads. 0 is one for each core.", least=0, most=1024)
 
     def open(self, task: str, origin: Path, pipeline: pipelines.Settings) -> OpenedTask:
         from rlrun.envs.gym.spaces import action_space, observation_space
 
-        self.refuse_varied("envpool")
         envpool, name = require_extra("envpool", "env=envpool", "envpool"), task.removeprefix("ALE/")
         if name not in envpool.list_all_envs():
             advice = suggest(name, envpool.list_all_envs())

@@ -29,12 +29,13 @@ class Settings(SlotSettings):
     """A PettingZoo game of two players who take turns, by its id or as file.py:env."""
 
     default_task = "tictactoe_v3"
+    always = ("game",)
+    excludes = ("variation",)
 
     def open(self, task: str, origin: Path, pipeline: pipelines.Settings) -> OpenedTask:
         from rlrun.envs.gym.slot import Recipe, close_quietly
         from rlrun.envs.gym.watchdog import guarded
 
-        self.refuse_varied("pettingzoo")
         constructor, source_hash = _constructor(task, origin)
         make = functools.partial(Turns, constructor, self.params)
         try:

@@ -140,20 +140,23 @@ class OpenedTask:
 @dataclass
 class PoolSettings(ABC):
     default_task: ClassVar[str | None] = None
-    scales_obs: ClassVar[bool] = False
-    """Its observations have fixed scales, which leave nothing for `normalize.obs` to do."""
+    excludes: ClassVar[tuple[str, ...]] = ()
+    """Traits of config/combinations.py that none of its tasks has, or that it does not take."""
+    always: ClassVar[tuple[str, ...]] = ()
+    """The axes there on which all its tasks have one."""
 
     num_envs: int = setting(1, "Environments stepped together.", least=1, most=2**24)
     max_steps: int | None = setting(None, "An episode's time limit. null is the task's own, and 0 is none.", least=0)
     params: dict[str, Any] = setting({}, "The task's parameters, set as env.params.NAME.")
 
+    def __post_init__(self) -> None:
+        for name in varied_in(self.params) if "variation" in self.excludes else ():
+            pool = type(self).__module__.rpartition(".")[2]
+            raise BadInput(f"env={pool} cannot vary env.params.{name} by episode. Give it one value.")
+
     @abstractmethod
     def open(self, task: str, origin: Path, pipeline: pipelines.Settings) -> OpenedTask:
         """`origin` is the folder that relative paths start from."""
-
-    def refuse_varied(self, pool: str) -> None:
-        for name in varied_in(self.params):
-            raise BadInput(f"env={pool} cannot vary env.params.{name} by episode. Give it one value.")
 
     def check_width(self) -> None:
         """Refuse a `num_envs` that is too small for the other settings."""

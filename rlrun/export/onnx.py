@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 
 
 def write(file: Path, config: Config, spaces: Spaces, origin: Path, weights: Weights) -> None:
-    onnx = require_extra("onnx", "--onnx", "onnx")
-    if not isinstance(config.algo, LearnerSettings):
+    if not (config.algo.exports and isinstance(config.algo, LearnerSettings)):
         raise BadInput(f"algo={config.names['algo']} has no network to export.")
+    onnx = require_extra("onnx", "--onnx", "onnx")
     supplies = supplies_for(config, Batch(spaces, 1), origin)
     load_state({"encoder": supplies.encoder}, weights)
     model = _graph(config.algo, supplies, weights).model()

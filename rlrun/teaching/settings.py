@@ -10,12 +10,12 @@ WITH_SIGNALS = "reward.gail, curiosity or rnd is above 0", lambda config: bool(c
 WITH_STORE = "algo learns from rollouts or replay", lambda config: config.algo.takes_signals
 WITH_DEMOS = "demos is given", lambda config: config.demos is not None
 WITH_ACTOR = (
-    "demos is given, and algo has an actor that also learns from rewards: ppo, a2c, sac or td3",
+    "algo has an actor that also learns from rewards (ppo, a2c, sac or td3), and demos is given",
     lambda config: config.demos is not None and (config.algo.clones or not config.imitation.cloning),
 )
 WITH_CLONING = "imitation.cloning comes to more than 0", lambda config: config.teacher.cloning > 0
 WITH_REPLAY = (
-    "demos is given, and algo has a replay store",
+    "algo has a replay store, and demos is given",
     lambda config: config.demos is not None and config.algo.takes_prefill,
 )
 

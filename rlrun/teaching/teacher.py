@@ -93,16 +93,10 @@ class Teacher:
         asked = AUTO_CLONING * (not self.uses_demos) if imitation.cloning == "auto" else imitation.cloning
         self.cloning = asked if demos and algo.clones else 0.0
 
-    def check(self, supplies: Supplies, trainer: str) -> None:
+    def check(self, supplies: Supplies) -> None:
         demos = supplies.demos
         if self.reward.gail and not demos:
             raise BadInput("reward.gail needs demos=PATH.")
-        if trainer != "sync" and (demos or self.reward.strengths):
-            raise BadInput(f"trainer={trainer} takes no demos or reward signals. Use trainer=sync.")
-        if self.cloning and supplies.net.remembers:
-            raise BadInput("imitation.cloning cannot teach a net.memory. Give earlier steps with pipeline.stack.")
-        if supplies.batch.spaces.seats > 1 and (self.prefills or self.reward.gail):
-            raise BadInput("A game's demos serve only for cloning. Leave reward.gail out, and imitation.prefill=false.")
         if demos and self.prefills and len(demos.obs) > supplies.replay.capacity:
             raise BadInput(f"demos has {len(demos.obs):,} steps. Raise replay.capacity, or lower imitation.best.")
 

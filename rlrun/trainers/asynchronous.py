@@ -29,7 +29,7 @@ LEAST_LEAD = 32
 class Settings(TrainerSettings):
     """Threads, each with its own environments, apply their gradients to one network. With a2c, this is A3C."""
 
-    algorithms = "a2c", "nstep_q"
+    excludes = "game", "teaching", "curricula"
     why_inexact = "trainer=async applies gradients in the order that its threads finish them"
 
     workers: int | Literal["auto"] = setting(

@@ -25,7 +25,7 @@ LEAST_LEAD = 64
 class Settings(TrainerSettings):
     """A replay learner updates while a slow pool steps, at the same ratio of updates to steps."""
 
-    algorithms = "dqn", "qrdqn", "sac", "td3"
+    excludes = "game", "teaching"
     why_inexact = "trainer=threaded learns and steps at the same time"
 
     def trainer(self, lanes: list[Lane], team: Team) -> Trainer:

@@ -66,8 +66,8 @@ class Trainer(ABC):
 
 @dataclass
 class TrainerSettings(ABC):
-    algorithms: ClassVar[tuple[str, ...] | None] = None
-    """The names of those that it takes, if not all."""
+    excludes: ClassVar[tuple[str, ...]] = ()
+    """Traits of config/combinations.py that it does not take. An algorithm names the trainers that take it."""
     why_inexact: ClassVar[str | None] = None
 
     def lanes(self) -> int:

@@ -60,8 +60,6 @@ class Company:
     """Whom a learner trains against."""
 
     def __init__(self, config: Config, task: OpenedTask, origin: Path) -> None:
-        if config.names["trainer"] != "sync":
-            raise BadInput(f"trainer={config.names['trainer']} does not take games. Use trainer=sync.")
         self.config, self.origin, name = config, origin, config.run.opponent
         self.rival = None if name == SELF else find_rival(name, "opponent", task, origin)
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from rlrun import machine
 from rlrun.algos.agent import Need
-from rlrun.config.schema import GROUPS, Config, settings_class
+from rlrun.config.combinations import refuse_conflicts
+from rlrun.config.schema import Config
 from rlrun.contract import Batch, Spaces
 from rlrun.envs.pool import OpenedTask
 from rlrun.errors import BadInput
@@ -45,6 +46,7 @@ class Plan:
     def __init__(self, config: Config, origin: Path) -> None:
         self.config, self.origin = config, origin
         self.task = task = config.env.open(config.run.task, origin, config.pipeline)
+        refuse_conflicts(config, task)
         self.eval_task = open_for_evaluation(config, origin) if config.eval_pool is not config.env else task
         if config.eval.env and (changes := self.eval_task.spaces.changes_from(task.spaces, loosely=True)):
             raise BadInput(f"task={config.run.task} has other spaces with eval.env={config.eval.env}: {changes}.")
@@ -61,7 +63,6 @@ class Plan:
         named |= {"eval.opponent": self.judge, "opponent": self.company and self.company.rival}
         self.input_hashes = config.input_hashes(origin)
         self.input_hashes |= {key: each.digest for key, each in named.items() if each and each.digest}
-        _check_actions(config, task.spaces)
         width = config.env.num_envs
         if (lanes := config.trainer.lanes()) > width:
             raise BadInput(
@@ -79,7 +80,7 @@ class Plan:
             others={key: run.actor for key, run in others.items()},  # As they are now, whatever becomes of their files.
         )
         config.algo.check(self.supplies)
-        self.teacher.check(self.supplies, config.names["trainer"])
+        self.teacher.check(self.supplies)
         self._check_parent()
         check_lessons(config, task)
         self.value_error = config.algo.value_error(self.supplies)
@@ -160,17 +161,6 @@ def check_lessons(config: Config, task: OpenedTask) -> None:
         raise BadInput("eval.lesson has an effect only if some env.params.NAME has lessons. Leave it out.")
     if isinstance(lesson, int) and lesson > last:
         raise BadInput(f"eval.lesson={lesson} is past the last lesson, which is {last}.")
-    if last and config.trainer.lanes() > 1:
-        raise BadInput(f"trainer={config.names['trainer']} takes no curriculum. Use trainer=sync.")
-
-
-def _check_actions(config: Config, spaces: Spaces) -> None:
-    if (kind := spaces.action.kind) not in config.algo.actions:
-        able = [name for name in GROUPS["algo"] if kind in settings_class("algo", name).actions]
-        raise BadInput(
-            f"algo={config.names['algo']} cannot take the {kind} actions of task={config.run.task}. "
-            f"These can: {', '.join(able)}."
-        )
 
 
 def _check_memory(needs: list[Need]) -> None:

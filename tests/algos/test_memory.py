@@ -71,7 +71,7 @@ def test_masks_and_time_limits_hold_with_memory(name):
 @pytest.mark.parametrize(
     ("overrides", "words"),
     [
-        (["algo=sac", "net.memory=gru"], "cannot use net.memory"),
+        (["algo=sac", "net.memory=gru"], "algo=sac cannot take net.memory"),
         (["algo.burn_in=3"], "only if net.memory"),
         (["net.sequence=3"], "only if net.memory"),
         (["task=Catch", "net=nature_cnn"], "too small"),

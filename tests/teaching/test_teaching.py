@@ -141,7 +141,7 @@ def test_sac_clones_continuous_actions_in_the_tasks_units():
         ("reward.gail=1", "needs demos"),
         ("reward.task=0", "only if reward.gail"),
         ("imitation.best=0.5", "only if demos"),
-        ("algo=pqn demos=a.csv", "no effect"),
+        ("algo=pqn demos=a.csv", "demos has an effect only if"),
         ("demos=a.csv", "there is no"),
         ("demos=a.csv imitation.cloning=1", "algo has an actor"),
         ("algo=random reward.rnd=1", "rollouts or replay"),

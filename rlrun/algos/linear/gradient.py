@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rlrun.algos.agent import Supplies
-from rlrun.algos.continuous import ActionUnits
+from rlrun.algos.continuous import is_bounded
 from rlrun.algos.linear.learner import Kit
 from rlrun.algos.linear.policies import Beta, Gaussian, Policy, Softmax
 from rlrun.algos.linear.settings import SteppedSettings
@@ -50,7 +50,7 @@ class GradientSettings(ActorSettings):
         kind, chosen = supplies.batch.spaces.action.kind, self._distribution(supplies.batch.spaces)
         if (chosen == "softmax") != (kind == "discrete"):
             raise BadInput(f"algo.distribution={chosen} cannot take this task's {kind} actions. Leave it out.")
-        if chosen == "beta" and not ActionUnits(supplies.batch).all_bounded:
+        if chosen == "beta" and not is_bounded(supplies.batch.spaces.action).all():
             raise BadInput("algo.distribution=beta needs actions with finite bounds. Use gaussian.")
         if chosen != "gaussian" and self.noise != ActorSettings.noise:
             raise BadInput(f"algo.noise has no effect on a {chosen} policy. Leave it out.")

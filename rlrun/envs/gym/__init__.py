@@ -55,6 +55,8 @@ class SlotSettings(RestartingSettings):
 class Settings(SlotSettings):
     """Any Gymnasium environment, by its id or as file.py:Class."""
 
+    excludes = "game", "lists"
+
     wrappers: list[str | dict[str, Any]] = setting(
         [], "Innermost first: a name in gymnasium.wrappers, path/file.py:Name, or {name: ..., ARGUMENT: ...}."
     )

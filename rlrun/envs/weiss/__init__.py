@@ -22,7 +22,8 @@ class Settings(RestartingSettings):
     """The card game Weiss Schwarz, for two seats."""
 
     default_task = "weiss"
-    scales_obs = True
+    always = "game", "legal"
+    excludes = "masks", "pictures", "variation", "normalize.obs"  # Its observations have fixed scales.
 
     workers: int = setting(0, "The engine's threads. 0 steps it in the run's own.", least=0, most=1024)
 
@@ -31,7 +32,6 @@ class Settings(RestartingSettings):
         from rlrun.envs.weiss.pool import NOTES, Heuristic, WeissPool
         from rlrun.envs.weiss.rules import Rules
 
-        self.refuse_varied("weiss")
         if task != self.default_task:
             raise BadInput(f"env=weiss has only task=weiss, not {task}. env.params.deck chooses the cards.")
         rules, limit = build(Rules, self._located(origin).params, "env.params."), self.time_limit(TIME_LIMIT)
