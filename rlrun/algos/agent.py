@@ -172,6 +172,7 @@ class AlgorithmSettings(ABC):
 class LearnerSettings(OptimizerSettings, AlgorithmSettings):
     """Of an algorithm that trains networks."""
 
+    uses: ClassVar[tuple[str, ...]] = "net", "normalize"
     takes_weights = True
     squashes: ClassVar[bool] = False
     """A continuous action is the tanh of its network's output."""

@@ -15,7 +15,6 @@ from rlrun.settings import redefault, setting
 class Settings(ActorSettings):
     """Learns the actions of `demos`. It plays meanwhile, only to show how it is doing."""
 
-    uses = ("net", "normalize")
     imitates = True
 
     lr_end: float | None = redefault(ActorSettings, "lr_end", 0.0)

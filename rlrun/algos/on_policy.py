@@ -14,7 +14,6 @@ from rlrun.settings import setting
 class OnPolicySettings(ReturnSettings):
     """One update for each rollout."""
 
-    uses = ("net", "normalize")
     takes_signals = True
 
     rollout: int = setting(128, "Steps of each environment in a rollout.", least=1)

@@ -8,17 +8,30 @@ from rich.table import Table
 
 from rlrun.cli.console import results_console
 from rlrun.config import combination_tables as tables
+from rlrun.config.combinations import algorithm
 from rlrun.config.library import Library
+from rlrun.config.overrides import parse
 from rlrun.config.schema import GROUPS, settings_class
 from rlrun.envs.batched import BUILT_IN, packaged_tasks
+from rlrun.errors import BadInput
 from rlrun.launchers import LAUNCHERS, launcher_class
 from rlrun.report.text import plain
 
 WIDTH = 100
+MARKS = {tables.YES, tables.NO, ""}
 
 
 def summary(cls: type) -> str:
     return (inspect.getdoc(cls) or "").partition("\n")[0]
+
+
+def show_algorithm(override: str) -> None:
+    """One of rlrun's, or a user's."""
+    if (given := parse([override])).keys() != {"algo"}:
+        raise BadInput(f"rlrun list takes only algo=NAME, not {override}.")
+    cls = settings_class("algo", name := str(given["algo"]))
+    print(textwrap.fill(summary(cls), WIDTH), end="\n\n")
+    _print_combinations(tables.by_algorithm([algorithm(name, cls)]))
 
 
 def show() -> None:
@@ -65,7 +78,7 @@ def _print_combinations(table: tables.Table) -> None:
     """In 100 columns, with no row of marks wrapped."""
     widths = [max(map(len, column)) for column in zip(table.headings, *table.rows, strict=True)]
     for label, *cells in table.headings, *table.rows:
-        marks = map(str.center, cells, widths[1:]) if len(cells) > 1 else cells
+        marks = map(str.center, cells, widths[1:]) if {*cells} <= MARKS else cells
         line, indent = " ".join([label.ljust(widths[0]), *marks]), " " * (widths[0] + 1)
         print(textwrap.fill(line, WIDTH, subsequent_indent=indent))
     print(*(textwrap.fill(note, WIDTH) for note in table.notes), "", sep="\n")

@@ -9,6 +9,7 @@ from typing import Any
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from rlrun.algos import own
 from rlrun.config.design import is_launchers
 from rlrun.config.inheritance import Inheritance
 from rlrun.config.library import DESIGN_KEYS, Library
@@ -19,6 +20,8 @@ from rlrun.errors import BadInput, first_line, suggest
 from rlrun.keys import Values, nest
 from rlrun.runs import directory
 from rlrun.settings import default_of, fields_of, rule_of
+
+SpacesOf = Callable[[Config], Spaces]
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ def compose_run(given: Values, library: Library) -> Config:
     return composed.config
 
 
-def compose(given: Values, library: Library, spaces_of: Callable[[Config], Spaces] | None = None) -> Composed:
+def compose(given: Values, library: Library, spaces_of: SpacesOf | None = None) -> Composed:
     """Only an opened task tells if it is a game. Without `spaces_of`, a game's settings stay, for a plan to judge."""
     file = library.experiment(given.get("experiment"))
     explicit = {key: value for key, value in file.items() if not (key in DESIGN_KEYS or is_launchers(key))} | given
@@ -55,35 +58,36 @@ def compose(given: Values, library: Library, spaces_of: Callable[[Config], Space
         implied = implied | _read_preset(tuned, library)
     parent = (implied | explicit).get("init_from")
     inheritance = Inheritance(str(parent)) if parent else None
-    implied = implied | (inheritance.values if inheritance else {})
-    chosen, defaults = library.compose(_choices(implied | explicit))
-    # Whoever asks for an option of their own, such as net=deep, means it more than any preset.
-    own = [group for group in GROUPS if group in explicit and chosen[group] not in GROUPS[group]]
-    insisted = {key: value for key, value in defaults.items() if key.partition(".")[0] in own}
-    values = {f"{group}.name": option for group, option in chosen.items()} | defaults | implied | insisted | explicit
-    names = {group: values[f"{group}.name"] for group in GROUPS}
+    values = _layered(implied | (inheritance.values if inheritance else {}), explicit, library)
 
-    refusals = {key: reason for key in values if (reason := _why_unused(key, names))}
-    kept = {key: value for key, value in values.items() if key not in refusals and key not in GROUPS}
-    # A default that is only restated asks for nothing, unless it is a switch that the command line turns on.
-    turned_on = {key for key, value in given.items() if str(value).lower() == "true"}
+    names = {group: values[f"{group}.name"] for group in GROUPS}
+    classes = {group: settings_class(group, name) for group, name in names.items()}
+    dropped: dict[str, str | None] = {
+        key: message for key in values if (message := _why_unused(key, names, classes, key in explicit))
+    }
+    kept = {key: value for key, value in values.items() if key not in dropped and key not in GROUPS}
     while True:  # Dropping one setting can leave another without use.
         config = Config.from_tree(_resolved(kept))
-        unmet = dict(_unmet_conditions(config, kept, turned_on))
-        useless = dict(_useless_on_task(config, turned_on & kept.keys(), spaces_of))
-        if not (unused := (unmet | useless).keys() & kept.keys()):
+        unused = dict(_switched_off(config, kept, given, library)) | dict(_useless_on_task(config, given, spaces_of))
+        if not unused.keys() & kept.keys():
             break
-        for key, words in unmet.items():
-            # A file's setting makes way for a command line that switches it off.
-            if key in given or not (
-                _is_a_runs(given.get("experiment"), library) or words.split()[0] in given.keys() - GROUPS
-            ):
-                refusals[key] = f"{key} has an effect only if {words}."
-        refusals, kept = refusals | useless, {key: value for key, value in kept.items() if key not in unused}
+        dropped, kept = dropped | unused, {key: value for key, value in kept.items() if key not in unused}
     if inheritance:
         inheritance.check(config)
-    config.explicit = [key for key in named if key in kept or (key in GROUPS and key not in refusals)]
-    return Composed(config, {key: message for key, message in refusals.items() if key in explicit})
+    config.explicit = [key for key in named if key not in dropped]
+    return Composed(config, {key: message for key, message in dropped.items() if message and key in explicit})
+
+
+def _layered(implied: Values, explicit: Values, library: Library) -> Values:
+    """Over what the chosen options set. A user's algorithm has no file of its own, and takes nothing from dqn's."""
+    choices = implied | explicit
+    users = {"algo.name": choices["algo"]} if own.is_own(choices.get("algo")) else {}
+    chosen, defaults = library.compose(_choices(choices | ({"algo": "random"} if users else {})))
+    # Whoever asks for an option of their own, such as net=deep, means it more than any preset.
+    theirs = [group for group in GROUPS if group in explicit and chosen[group] not in GROUPS[group]]
+    insisted = {key: value for key, value in defaults.items() if key.partition(".")[0] in theirs}
+    options = {f"{group}.name": option for group, option in chosen.items()}
+    return options | defaults | users | implied | insisted | explicit
 
 
 def _default_task(values: Values, library: Library) -> str:
@@ -120,17 +124,20 @@ def _read_preset(name: str, library: Library) -> Values:
     return library.read(file)
 
 
-def _why_unused(key: str, names: dict[str, str]) -> str | None:
+def _why_unused(key: str, names: dict[str, str], classes: dict[str, Any], is_explicit: bool) -> str | None:
     """Why the chosen options have no use for a key. A key that no option knows is refused."""
     section, _, rest = key.partition(".")
     name = "params" if rest.startswith("params.") else rest
     if section in GROUPS:
-        chosen = name in ("", "name", *fields_of(settings_class(section, names[section])))
+        chosen = name in ("", "name", *fields_of(classes[section]))
     else:
         chosen = name in fields_of(SECTIONS[section]) if section in SECTIONS else key in fields_of(RunSettings)
     if not chosen and key not in known_keys():
-        raise _unknown(key)
-    if section in OPTIONAL_SECTIONS and section not in settings_class("algo", names["algo"]).uses:
+        message = _unknown(key, sorted({*known_keys(), *(f"algo.{each}" for each in fields_of(classes["algo"]))}))
+        if section == "algo" and is_explicit:  # It may be that of a user's algorithm, in another job of a sweep.
+            return message
+        raise BadInput(message)
+    if section in OPTIONAL_SECTIONS and section not in classes["algo"].uses:
         return f"{key} has no effect with algo={names['algo']}. Leave it out."
     if section in GROUPS and not chosen:
         owners = [option for option in GROUPS[section] if name in fields_of(settings_class(section, option))]
@@ -138,18 +145,12 @@ def _why_unused(key: str, names: dict[str, str]) -> str | None:
     return None
 
 
-def _unknown(key: str) -> BadInput:
+def _unknown(key: str, known: list[str]) -> str:
     if key in SECTIONS:
-        return BadInput(
-            f"{key} holds several settings: {', '.join(f'{key}.{name}' for name in fields_of(SECTIONS[key]))}."
-        )
-    elsewhere = [known for known in known_keys() if known.rpartition(".")[2] == key.rpartition(".")[2]]
-    advice = suggest(key, [*known_keys(), *GROUPS])
-    if elsewhere:
-        advice = f"Did you mean {' or '.join(elsewhere)}?"
-    return BadInput(
-        f"Unknown setting {key}. {advice if advice.endswith('?') else 'rlrun train --cfg job shows the settings.'}"
-    )
+        return f"{key} holds several settings: {', '.join(f'{key}.{name}' for name in fields_of(SECTIONS[key]))}."
+    elsewhere = [each for each in known if each.rpartition(".")[2] == key.rpartition(".")[2]]
+    advice = f"Did you mean {' or '.join(elsewhere)}?" if elsewhere else suggest(key, [*known, *GROUPS])
+    return f"Unknown setting {key}. {advice if advice.endswith('?') else 'rlrun train --cfg job shows the settings.'}"
 
 
 @functools.cache
@@ -159,22 +160,27 @@ def known_keys() -> list[str]:
     return sorted({prefix + name for prefix, cls in classes for name in fields_of(cls)})
 
 
-def _unmet_conditions(config: Config, values: Values, turned_on: set[str]) -> Iterator[tuple[str, str]]:
-    """The settings that ask for something in vain, each with its condition in words."""
+def _turns_on(given: Values, key: str) -> bool:
+    """A default that is only restated asks for nothing, unless it is a switch that the command line turns on."""
+    return str(given.get(key)).lower() == "true"
+
+
+def _switched_off(config: Config, values: Values, given: Values, library: Library) -> Iterator[tuple[str, str | None]]:
+    """A file's setting goes without a refusal if the command line has switched it off, or if the file is a run's."""
     for prefix, section in config.sections().items():
         for name, field in fields_of(type(section)).items():
             key, condition = prefix + name, rule_of(field).only_if
-            asks = key in values and (values[key] != default_of(field) or key in turned_on)
+            asks = key in values and (values[key] != default_of(field) or _turns_on(given, key))
             if condition and asks and not condition[1](config):
-                yield key, condition[0]
+                overruled = condition[0].split()[0] in given.keys() - GROUPS
+                excused = key not in given and (overruled or _is_a_runs(given.get("experiment"), library))
+                yield key, None if excused else f"{key} has an effect only if {condition[0]}."
 
 
-def _useless_on_task(
-    config: Config, turned_on: set[str], spaces_of: Callable[[Config], Spaces] | None
-) -> Iterator[tuple[str, str]]:
+def _useless_on_task(config: Config, given: Values, spaces_of: SpacesOf | None) -> Iterator[tuple[str, str]]:
     if spaces_of and config.game_keys() and spaces_of(config).seats == 1:
         yield from ((key, f"{key} {config.why_no_game()}") for key in config.game_keys())
-    if "normalize.obs" in turned_on:
+    if _turns_on(given, "normalize.obs") and config.uses("normalize"):
         if "normalize.obs" in config.env.excludes:
             yield "normalize.obs", f"normalize.obs has no effect with env={config.names['env']}. Leave it out."
         elif not config.encoder((spaces_of or open_spaces)(config)).drifts:

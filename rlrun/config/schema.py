@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from rlrun.algos import own
 from rlrun.algos.agent import AlgorithmSettings
 from rlrun.contract import Encoder, Spaces
 from rlrun.contract.images import Image
@@ -134,7 +135,9 @@ SECTIONS: dict[str, type] = {
 }
 
 
-def settings_class(group: str, name: object) -> Any:
+def settings_class(group: str, name: object, origin: Path | None = None) -> Any:
+    if group == "algo" and own.is_own(name):
+        return own.settings_class(name, origin or Path.cwd())
     if not isinstance(name, str) or name not in GROUPS[group]:
         raise BadInput(f"{group}={name} is not one that rlrun has. {suggest(str(name), GROUPS[group])}")
     module, _, cls = GROUPS[group][name].partition(":")
@@ -169,11 +172,13 @@ class Config:
     record: RecordSettings
     checkpoint: CheckpointSettings
     stop: StopSettings
+    origin: Path | None = None
+    """Where the path to a user's algorithm starts, if not in the current folder."""
     explicit: list[str] = dataclasses.field(default_factory=list)
     """The keys that the user gave. Reports name a method by them."""
 
     @classmethod
-    def from_tree(cls, tree: dict[str, Any]) -> "Config":
+    def from_tree(cls, tree: dict[str, Any], origin: Path | None = None) -> "Config":
         top, names, sections = dict(tree), {}, {}
         for section in (*GROUPS, *SECTIONS):
             values = top.pop(section, {})
@@ -182,14 +187,16 @@ class Config:
             if section in GROUPS:
                 values = dict(values)
                 names[section] = values.pop("name", next(iter(GROUPS[section])))
-            kind = SECTIONS.get(section) or settings_class(section, names[section])
-            sections[section] = build(kind, values, f"{section}.")
-        return cls(names, build(RunSettings, top, ""), **sections)
+            kind = SECTIONS.get(section) or settings_class(section, names[section], origin)
+            with own.blamed(names.get(section, "")):
+                sections[section] = build(kind, values, f"{section}.")
+        return cls(names, build(RunSettings, top, ""), origin=origin, **sections)
 
     @classmethod
     def read(cls, root: Path) -> "Config":
-        """Of a run."""
-        return cls.from_tree(directory.read_config(root))
+        """Of a run. One that was killed in its first moments has no manifest."""
+        origin = Path(directory.read_manifest(root)["origin"]) if (root / directory.MANIFEST).exists() else None
+        return cls.from_tree(directory.read_config(root), origin)
 
     def __post_init__(self) -> None:
         self.normalize.obs &= self.uses("normalize") and "normalize.obs" not in self.env.excludes
@@ -248,7 +255,11 @@ class Config:
         return f"is for games of two seats, which task={self.run.task} is not. Leave it out."
 
     def input_hashes(self, origin: Path) -> dict[str, str]:
-        return self.env.input_hashes(origin) | self.algo.input_hashes(origin)
+        return (
+            self.env.input_hashes(origin)
+            | self.algo.input_hashes(origin)
+            | own.source_hashes(self.names["algo"], origin)
+        )
 
     def uses(self, section: str) -> bool:
         return section not in OPTIONAL_SECTIONS or section in self.algo.uses

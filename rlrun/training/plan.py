@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rlrun import machine
+from rlrun.algos import own
 from rlrun.algos.agent import Need
 from rlrun.config.combinations import refuse_conflicts
 from rlrun.config.schema import Config
@@ -41,7 +42,7 @@ def open_for_evaluation(config: Config, origin: Path) -> OpenedTask:
 
 
 class Plan:
-    """A run that has passed every check. Making one writes nothing, compiles nothing and takes little memory."""
+    """A run that has passed every check. Making one writes nothing, and compiles only a user's own code."""
 
     def __init__(self, config: Config, origin: Path) -> None:
         self.config, self.origin = config, origin
@@ -79,16 +80,23 @@ class Plan:
             demos=demos,
             others={key: run.actor for key, run in others.items()},  # As they are now, whatever becomes of their files.
         )
-        config.algo.check(self.supplies)
-        self.teacher.check(self.supplies)
-        self._check_parent()
         check_lessons(config, task)
-        self.value_error = config.algo.value_error(self.supplies)
+        with own.blamed(config.names["algo"]):
+            self._check_learner()
         self.listeners = listeners_of(config, origin, bool(self.value_error))
-        self.needs += config.algo.needs(self.supplies, config.run.steps) * lanes
-        self.needs += self.teacher.needs(self.supplies)
-        self.needs += self.company.needs(self.supplies) if self.company else []
+
+    def _check_learner(self) -> None:
+        config, supplies = self.config, self.supplies
+        config.algo.check(supplies)
+        self.teacher.check(supplies)
+        self._check_parent()
+        self.value_error = config.algo.value_error(supplies)
+        self.needs += config.algo.needs(supplies, config.run.steps) * config.trainer.lanes()
+        self.needs += self.teacher.needs(supplies)
+        self.needs += self.company.needs(supplies) if self.company else []
         _check_memory(self.needs)
+        if own.is_own(name := config.names["algo"]):
+            own.try_out(name, config.algo, supplies)
 
     def _demos(self) -> "Transitions | None":
         if self.config.demos is None:
