@@ -108,7 +108,7 @@ class Run:
 
     def policy(self, checkpoint: Checkpoint = "last") -> Policy:
         spaces = Spaces.from_json(self.manifest["spaces"])
-        return Policy(Config.from_tree(self.config), spaces, origin_of(self.manifest), self._weights(checkpoint))
+        return Policy(self._config(), spaces, origin_of(self.manifest), self._weights(checkpoint))
 
     def evaluate(self, *overrides: str, **options: Any) -> Array:
         """The return of each episode. With no arguments, their mean is the run's score. See `play`."""
@@ -207,7 +207,7 @@ class Run:
     def export_onnx(self, file: str | Path, checkpoint: Checkpoint = "last") -> None:
         from rlrun.export import onnx
 
-        config, spaces = Config.from_tree(self.config), Spaces.from_json(self.manifest["spaces"])
+        config, spaces = self._config(), Spaces.from_json(self.manifest["spaces"])
         onnx.write(user_path(file), config, spaces, origin_of(self.manifest), self._weights(checkpoint))
 
     def export_minari(self, name: str) -> Path:
@@ -215,6 +215,9 @@ class Run:
         from rlrun.export import minari
 
         return minari.write(name, self.path, self.config, self.manifest)
+
+    def _config(self) -> Config:
+        return Config.from_tree(self.config, origin_of(self.manifest))
 
     def _config_with(self, overrides: Sequence[str]) -> Config:
         changes = parse(overrides)
@@ -229,7 +232,7 @@ class Run:
         if isinstance(env.get("workers"), int) and "env.num_envs" not in changes:
             env["num_envs"] = max(env["num_envs"], env["workers"])
         judged = self.config["eval"] | changed.get("eval", {}) | ({"env": None} if "env" in changes else {})
-        return Config.from_tree(self.config | changed | {"env": env, "eval": judged})
+        return Config.from_tree(self.config | changed | {"env": env, "eval": judged}, origin_of(self.manifest))
 
     def _checked(self, config: Config, task: OpenedTask) -> OpenedTask:
         check_spaces(self.manifest, config.run.task, task.spaces, loosely=True)

@@ -193,11 +193,16 @@ def export(
 
 
 @app.command("list")
-def list_options() -> None:
+def list_options(
+    algo: Annotated[str | None, Argument(metavar="[algo=NAME]", help="Show only what this one combines with.")] = None,
+) -> None:
     """Show the algorithms, pools, tasks, stores and experiments, and what combines."""
-    from rlrun.cli.listing import show
+    from rlrun.cli.listing import show, show_algorithm
 
-    show()
+    if algo:
+        show_algorithm(algo)
+    else:
+        show()
 
 
 def _named(name: str) -> Path:

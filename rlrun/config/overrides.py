@@ -40,7 +40,8 @@ def split(override: str) -> tuple[str, str]:
 
 def in_grammar(key: str, text: str) -> Any:
     """Hydra's `Override`, or None for text that is taken as typed."""
-    if key in PATH_KEYS and text != "null" and not re.match(r"""['"]|(choice|glob)\(""", text):
+    is_path = key in PATH_KEYS or (key == "algo" and ".py:" in text)
+    if is_path and text != "null" and not re.match(r"""['"]|(choice|glob)\(""", text):
         return None
     if re.fullmatch(r"-?\d+(,\d+)*,0\d+(,\d+)*(e-?\d+)?", text):
         raise BadInput(
@@ -64,7 +65,7 @@ def choices(key: str, text: str, options: Callable[[str], list[str]] | None) -> 
         return [str(latest())]
     parsed, override = in_grammar(key, text), f"{key}={text}"
     if parsed is None:
-        several = options and key in PATH_KEYS and key != "output"
+        several = options and key in {*PATH_KEYS, "algo"} and key != "output"
         return [name.strip() for name in text.split(",")] if several else [text]
     if not parsed.is_sweep_override():
         return [parsed.value()]

@@ -80,7 +80,7 @@ def _start_or_resume(order: Order, stop: RelayedStop) -> None:
             if directory.is_run(order.root):
                 launch.resume(order.root, {"steps": order.config["steps"]}, stop=stop)
             else:
-                config = Config.from_tree(order.config | {"output": str(order.root)})
+                config = Config.from_tree(order.config | {"output": str(order.root)}, order.origin)
                 config.explicit = order.explicit
                 launch.start(config, order.command, stop=stop, origin=order.origin)
             return

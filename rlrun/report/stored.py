@@ -217,9 +217,10 @@ def _settings(config: Values, manifest: dict[str, Any]) -> Values:
         settings = {
             key: value for key, value in settings.items() if key not in ("eval.every", "eval.periodic_episodes")
         }
-    task = str(config["task"])
     # The source's hash tells two files apart, so the way to a file does not matter.
-    settings["task"] = task.rpartition("/")[2] if ".py:" in task else task
+    for key in {"task", "algo"} & settings.keys():
+        name = str(settings[key])
+        settings[key] = name.rpartition("/")[2] if ".py:" in name else name
     settings["steps"], settings["task_source_hash"] = int(config["steps"]), manifest["task_source_hash"]
     return settings | {f"{key}_hash": digest for key, digest in dict(manifest["input_hashes"]).items()}
 

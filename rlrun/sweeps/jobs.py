@@ -48,7 +48,7 @@ class Sweep:
             with contextlib.suppress(BadInput):  # A job that has begun may have been extended on its own.
                 tree = directory.read_config(self.root / job.name)
                 taken = directory.read_manifest(self.root / job.name)["steps"]
-            configs.append(with_changes(Config.from_tree(tree), changes, taken).to_tree())
+            configs.append(with_changes(Config.from_tree(tree, self.origin), changes, taken).to_tree())
         return replace(self, jobs=[replace(job, config=tree) for job, tree in zip(self.jobs, configs, strict=True)])
 
     def unfinished(self) -> list[Job]:
@@ -112,7 +112,7 @@ def check_jobs(root: Path, origin: Path, jobs: list[Job]) -> Workload:
     written = 0
     for job in jobs:
         key = repr(job.config | {"seed": None})
-        plan = plans[key] = plans.get(key) or Plan(Config.from_tree(job.config), origin)
+        plan = plans[key] = plans.get(key) or Plan(Config.from_tree(job.config, origin), origin)
         plan.check_disk(root, others=written)
         written += plan.checkpoint_bytes
     inputs = {origin / user_path(text) for plan in plans.values() for text in _possible_paths(plan.config)}
@@ -124,6 +124,7 @@ def check_jobs(root: Path, origin: Path, jobs: list[Job]) -> Workload:
 def _possible_paths(config: Config) -> Iterator[str]:
     for reference in (
         config.run.task,
+        config.names["algo"],
         getattr(config.algo, "function", ""),
         *config.run.listeners,
         *config.env.references(),

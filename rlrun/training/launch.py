@@ -31,7 +31,7 @@ def start(
     stop: StopRequest | None = None,
     origin: Path | None = None,
 ) -> Path:
-    label = f"{config.names['algo']}-{config.run.task.rpartition(':')[2]}"
+    label = "-".join(name.rpartition(":")[2] for name in (config.names["algo"], config.run.task))
     root = user_path(config.run.output or directory.new_path(label))
     config.run.output = str(root)
     files.refuse_occupied(root)
@@ -50,7 +50,7 @@ def with_changes(config: Config, changes: dict[str, Any], steps_taken: int = 0) 
     for key in changes.keys() - CHANGEABLE:
         raise BadInput(f"A resume can change only {', '.join(CHANGEABLE)}, not {key}. To change that, start a new run.")
     tree, asked = config.to_tree(), nest(changes)
-    changed = Config.from_tree(tree | asked | {"env": tree["env"] | asked.get("env", {})})
+    changed = Config.from_tree(tree | asked | {"env": tree["env"] | asked.get("env", {})}, config.origin)
     if changed.run.steps < min(config.run.steps, steps_taken):
         raise BadInput(f"steps={changed.run.steps} is behind the run, which has taken {steps_taken:,} steps.")
     if changed.run.steps != config.run.steps:
