@@ -13,6 +13,8 @@ class Munchausen(rl.OffPolicySettings, rl.QSettings):
     bonus: float = rl.setting(0.9, "The weight of the log-probability in the reward.", least=0, most=1)
     floor: float = rl.setting(-1.0, "The least that temperature × log-probability counts as.", most=0)
     lr_end: float | None = rl.redefault(rl.OffPolicySettings, "lr_end", 0.0)
+    n_step: int = rl.redefault(rl.OffPolicySettings, "n_step", 3)
+    train_every: int = rl.redefault(rl.OffPolicySettings, "train_every", 4)
 
     def learner(self, supplies):
         return Learner(self, supplies)

@@ -24,6 +24,7 @@ from rlrun.nets.parameters import Follower, Parameters
 from rlrun.settings import redefault, setting
 
 __all__ = [
+    "NONE",
     "ActionUnits",
     "Actor",
     "ActorSettings",
@@ -41,7 +42,6 @@ __all__ = [
     "LearnerSettings",
     "Lookout",
     "Memory",
-    "NONE",
     "Network",
     "OffPolicySettings",
     "OnPolicySettings",

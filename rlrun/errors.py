@@ -52,5 +52,5 @@ def users_traceback(error: BaseException) -> str:
     """From the user's own code on, or all of it if the fault is ours."""
     report, package = traceback.TracebackException.from_exception(error), Path(__file__).parent
     theirs = [frame for frame in report.stack if not Path(frame.filename).is_relative_to(package)]
-    report.stack[:] = theirs or report.stack
+    report.stack[:] = theirs or ([] if getattr(error, "__notes__", ()) else report.stack)  # A kernel notes its line.
     return "".join(report.format())
