@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from rlrun.algos.agent import Agent, LearnerSettings, Supplies
 from rlrun.algos.lookout import Lookout
@@ -19,6 +20,8 @@ from rlrun.settings import setting
 @dataclass
 class ActorSettings(LearnerSettings):
     exports = True
+    has_critic: ClassVar[bool] = False
+    """The last output of its last network is the state's value."""
 
     noise: float = setting(0.5, "Continuous actions: their first deviation, in half-widths of the bounds.", above=0)
     noise_correlation: float = setting(0.0, "Continuous actions: of one step's noise with the next.", least=0, below=1)
@@ -53,7 +56,7 @@ class ActorSettings(LearnerSettings):
             else DiscreteHead(batch, lookout.legal, seed)
         )
         return Actor(
-            batch, lookout, self.networks(supplies.in_float32(), parameters, lookout.feed), head, not self.imitates
+            batch, lookout, self.networks(supplies.in_float32(), parameters, lookout.feed), head, self.has_critic
         )
 
     def exploring(self, supplies: Supplies, parameters: Parameters) -> Agent:

@@ -21,7 +21,7 @@ from rlrun.settings import redefault, setting
 
 @dataclass
 class ActorCriticSettings(OnPolicySettings, ActorSettings):
-    clones = takes_memory = True
+    clones = has_critic = takes_memory = True
 
     max_grad_norm: float | None = redefault(OnPolicySettings, "max_grad_norm", 0.5)
     shared: bool = setting(False, "The actor and the critic share their hidden layers.")

@@ -95,7 +95,8 @@ def _compile(agent: Any, *methods: str) -> None:
                 raise BadInput(f"{cls.__name__} is not @compiled, so it needs a method {name} of its own.")
         return
     for name in methods:
-        if not isinstance(method := getattr(cls, name), Kernel):
+        if isinstance(method := getattr(cls, name), Kernel):
+            if not method.link((layout_of(agent).kind,)).returns and name in ANSWERING:
+                raise BadInput(f"{cls.__name__}.{name} must return a bool.")
+        elif not Path(inspect.getfile(inspect.unwrap(method))).is_relative_to(PACKAGE):
             raise BadInput(f"{cls.__name__}.{name} needs the decorator @kernel.")
-        if not method.link((layout_of(agent).kind,)).returns and name in ANSWERING:
-            raise BadInput(f"{cls.__name__}.{name} must return a bool.")

@@ -50,7 +50,10 @@ def show() -> None:
             if name not in (LAUNCHERS if group == "launcher" else GROUPS.get(group, ()))
         ]
 
-    for group in "algo", "env", "pipeline", "replay", "net", "basis", "trainer":
+    algorithms = {name: settings_class("algo", name) for name in GROUPS["algo"]}
+    rows = [[name, summary(cls), ", ".join(cls.uses)] for name, cls in algorithms.items()]
+    section(["algo=", "", "uses"], rows + own_options("algo"))
+    for group in "env", "pipeline", "replay", "net", "basis", "trainer":
         section(
             [f"{group}=", ""],
             [[name, summary(settings_class(group, name))] for name in GROUPS[group]] + own_options(group),

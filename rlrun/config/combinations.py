@@ -6,6 +6,7 @@ cannot differ.
 
 import functools
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -31,11 +32,11 @@ class Trait:
     words: str  # For a refusal.
     is_on: Callable[[Config, OpenedTask], object]
     suits: Callable[[type[AlgorithmSettings]], bool] = lambda _: True
-    excludes: tuple[str, ...] = ()  # Names, axes or tags.
-    needs: tuple[str, ...] = ()  # Axes.
+    excludes: tuple[str, ...] = ()  # Other traits, by name, axis or tag.
+    needs: tuple[str, ...] = ()  # The axes on which a run must then have one too.
     tags: tuple[str, ...] = ()
-    advice: str = ""
-    algo: type[AlgorithmSettings] | None = None
+    advice: str = ""  # For when it is this one that rejects another.
+    algo: type[AlgorithmSettings] | None = None  # If it is one.
 
     def __repr__(self) -> str:
         return self.name
@@ -43,11 +44,6 @@ class Trait:
     def rejects(self, other: "Trait") -> bool:
         named = not {other.name, other.axis, *other.tags}.isdisjoint(self.excludes)
         return named or (self.algo is not None and not other.suits(self.algo))
-
-
-@functools.cache
-def conflict(one: Trait, other: Trait) -> bool:
-    return one.rejects(other) or other.rejects(one)
 
 
 def _option(group: str, name: str, **more: Any) -> Trait:
@@ -76,7 +72,7 @@ def _approximator(group: str, name: str) -> Trait:
 
 
 def _actions(kind: str) -> Trait:
-    def is_on(_: Config, task: OpenedTask) -> bool:
+    def is_on(_: Config, task: OpenedTask) -> object:
         return task.spaces.action.kind == kind and is_bounded(task.spaces.action).all()
 
     return Trait(kind, "actions", f"the {kind} actions of task={{task}}", is_on, lambda algo: kind in algo.actions)
@@ -129,13 +125,13 @@ def _of_tasks() -> list[Trait]:
         ),
         _feature(
             "opponent",
-            "a game, as task={task} is",
+            "the game task={task}",
             lambda config, task: task.spaces.seats > 1 and config.run.opponent != "self",
             axis="game",
         ),
         _feature(
             "self-play",
-            "a game, as task={task} is",
+            "the game task={task}",
             lambda config, task: task.spaces.seats > 1 and config.run.opponent == "self",
             axis="game",
         ),
@@ -243,20 +239,21 @@ def refuse_conflicts(config: Config, task: OpenedTask) -> None:
         if one.algo:
             able = (each.name.removeprefix("algo=") for each in _algorithms() if not each.rejects(other))
             advice = f"These can: {', '.join(able)}."
-        first, second = (each.words.replace("{task}", config.run.task) for each in (one, other))
-        raise BadInput(
-            f"{first[0].upper() + first[1:] if ' ' in first else first} cannot take {second}. {advice}".strip()
-        )
+        message = f"{one.words} cannot take {other.words}. {advice}".replace("{task}", config.run.task)
+        raise BadInput(re.sub("^the", "The", message).strip())
+
+
+@functools.cache
+def _partners(trait: Trait) -> frozenset[Trait]:
+    return frozenset(
+        other for other in traits() if other.axis != trait.axis and not (trait.rejects(other) or other.rejects(trait))
+    )
 
 
 def completions(chosen: Sequence[Trait], among: Iterable[Trait] | None = None) -> Iterator[list[Trait]]:
     """Each way to make a run of them, by adding only what a run must have. They are not checked against each other."""
-    taken = {trait.axis for trait in chosen}
-    free = [
-        trait
-        for trait in (traits() if among is None else among)
-        if trait.axis not in taken and not any(conflict(trait, each) for each in chosen)
-    ]
+    taken, partners = {trait.axis for trait in chosen}, frozenset.intersection(*map(_partners, chosen))
+    free = [trait for trait in (traits() if among is None else among) if trait in partners]
     missing = [axis for axis in (*ALWAYS, *(axis for trait in chosen for axis in trait.needs)) if axis not in taken]
     if not missing:
         yield list(chosen)
@@ -267,5 +264,5 @@ def completions(chosen: Sequence[Trait], among: Iterable[Trait] | None = None) -
 
 def combine(*chosen: Trait) -> bool:
     """Whether some run can have them all. No algorithm that trainer=async takes has a replay store, for example."""
-    clash = any(one.axis == other.axis or conflict(one, other) for one, other in itertools.combinations(chosen, 2))
-    return not clash and any(completions(chosen))
+    pairs = itertools.combinations(chosen, 2)
+    return all(other in _partners(one) or one in _partners(other) for one, other in pairs) and any(completions(chosen))

@@ -107,7 +107,7 @@ def task_of(row):
     ]
     own = combine(*of_the_task)
     if own and pool == "weiss":
-        return values | {"task": "weiss"}
+        return values | {"task": "weiss", "env.params.no_progress_penalty": 1}  # Or a short game would pay nothing.
     if own and pool == "envpool":
         if convolves(row):
             return values | {

@@ -97,7 +97,7 @@ def test_eval_counts_games_and_plays_round_robins_and_people():
         ("task=Nim algo=random self_play.window=3", "has a network to take snapshots of"),
         ("task=Nim eval.opponent=self", "only for training"),
         ("task=TicTacToe pipeline.stack=2", "two seats' views"),
-        ("task=Nim algo=a2c trainer=async", "does not take games"),
+        ("task=Nim algo=a2c trainer=async", "trainer=async cannot take the game task=Nim"),
     ],
 )
 def test_refusals(overrides, message):
