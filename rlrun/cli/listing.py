@@ -40,7 +40,7 @@ def show() -> None:
     def section(headings: list[str], rows: list[list[str]]) -> None:
         table = Table(*headings, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for row in rows:
-            table.add_row(*map(plain, row))
+            table.add_row(*(plain(cell.encode(console.encoding, "replace").decode(console.encoding)) for cell in row))
         console.print(table, "")
 
     def own_options(group: str) -> list[list[str]]:

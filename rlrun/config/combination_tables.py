@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rlrun.config.combinations import Trait, combine, traits
 
-YES, NO = "✓", "·"
+YES, NO = "yes", "-"
 HEADED = "algo", "env", "trainer"
 """The axes whose options have columns."""
 

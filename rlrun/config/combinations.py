@@ -232,13 +232,13 @@ def traits_of(config: Config, task: OpenedTask) -> list[Trait]:
 
 
 def refuse_conflicts(config: Config, task: OpenedTask) -> None:
-    for one, other in itertools.permutations(traits_of(config, task), 2):
+    present = traits_of(config, task)
+    for one, other in itertools.permutations(present, 2):
         if not one.rejects(other):
             continue
-        advice = one.advice
-        if one.algo:
-            able = (each.name.removeprefix("algo=") for each in _algorithms() if not each.rejects(other))
-            advice = f"These can: {', '.join(able)}."
+        advice, wanted = one.advice, [other, *(trait for trait in present if trait.axis == "actions")]
+        if one.algo and (able := [each.name for each in _algorithms() if not any(map(each.rejects, wanted))]):
+            advice = f"These can: {', '.join(name.removeprefix('algo=') for name in able)}."
         message = f"{one.words} cannot take {other.words}. {advice}".replace("{task}", config.run.task)
         raise BadInput(re.sub("^the", "The", message).strip())
 

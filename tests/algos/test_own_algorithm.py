@@ -46,7 +46,7 @@ def mine():
 def test_the_example_learns_cartpole_in_the_compiled_loop(monkeypatch):
     monkeypatch.setattr(loop, "advance", lambda *_: pytest.fail("the loop ran in Python"))
     run = rlrun.train(f"algo={EXAMPLE}:Munchausen", "steps=50000", "seed=10", "eval.episodes=20", "eval.every=0")
-    assert run.episodes.episode_return[:20].mean() < 40 and run.manifest["score"] > 150
+    assert run.episodes.episode_return[:20].mean() < 40 and run.manifest["score"] > 300
     assert run.policy().act([[0, 0, -0.1, -1], [0, 0, 0.1, 1]]).tolist() == [0, 1]
     with pytest.raises(pytest.fail.Exception, match="ran in Python"):
         rlrun.train("env=gym", "algo=random", "steps=10")
@@ -83,7 +83,7 @@ def test_it_can_be_a_module_or_an_option_with_a_preset(mine):
 
 def test_list_shows_what_it_combines_with(mine):
     marks = dict(line.split() for line in cli("list", ALGO).stdout.splitlines()[2:] if line)
-    assert [marks[row] for row in ("algo=", "replay=prioritized", "memory")] == ["Munchausen", "✓", "·"]
+    assert [marks[row] for row in ("algo=", "replay=prioritized", "memory")] == ["Munchausen", "yes", "-"]
 
 
 @pytest.mark.parametrize(

@@ -65,12 +65,12 @@ def test_the_dashboard_shows_progress_returns_evaluation_and_losses():
 
 
 def test_list_shows_what_combines():
-    lines = cli("list").stdout.splitlines()
+    lines = cli("list", PYTHONIOENCODING="ascii").stdout.splitlines()
     cartpole, pendulum = (next(line for line in lines if line.startswith(task)) for task in ("CartPole", "Pendulum"))
     assert "qrdqn" in cartpole and "dqn" not in pendulum and "td3" in pendulum and "td3" not in cartpole
     table = lines[next(number for number, line in enumerate(lines) if line.split()[:2] == ["algo=", "dqn"]) :]
     memory = dict(zip(table[0].split(), next(line for line in table if line.startswith("memory")).split(), strict=True))
-    assert (memory["ppo"], memory["sac"]) == ("✓", "·") and max(map(len, table)) <= 100
+    assert (memory["ppo"], memory["sac"]) == ("yes", "-") and max(map(len, table)) <= 100
 
 
 def test_a_run_with_a_warm_cache_imports_nothing_heavy():
