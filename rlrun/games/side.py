@@ -4,7 +4,7 @@ import numpy as np
 
 from rlrun.contract import Batch
 from rlrun.contract.game import SEATS, GameBatch
-from rlrun.contract.legal import copy_legal
+from rlrun.contract.legal import allow_all, copy_legal
 from rlrun.jit import Array, Saved, compiled, copy, fill, zeros
 
 SEED_BITS = 53
@@ -80,7 +80,9 @@ class Side:
         if not game.ends(env):
             copy(batch.obs[row], game.obs[env])
             copy_legal(batch.legal[row], game.legal[env])
-        elif not game.terminated[env]:
+        elif game.terminated[env]:
+            allow_all(batch.final_legal[row])  # As in any batch, so that a mean over them is a number.
+        else:
             # A seat that is not to move has no legal actions, so those of its last turn stand in.
             to_move = game.final_actor[env] == row % SEATS
             copy(batch.final_obs[row], game.final_obs[env] if to_move else game.other_obs[env])

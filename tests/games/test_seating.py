@@ -33,6 +33,11 @@ def transitions(*overrides, steps, task=SCRIPTED):
     return seen
 
 
+def test_a_learner_that_weighs_the_actions_after_a_games_last_move_has_some():
+    run = rlrun.train("task=Nim", "algo=expected_sarsa", "steps=200", "eval.every=0", "eval.episodes=2")
+    assert np.isfinite(run.metrics.error).all()
+
+
 def test_a_transition_runs_to_the_seats_next_move_and_the_last_is_credited_though_the_other_moved_last():
     first, second = transitions(steps=7)
     assert first == [(0, 1, 1), (1, 2 + 300 + 400 + 500, 5), (5, 6 + 700, "end")]
