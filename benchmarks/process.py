@@ -1,20 +1,22 @@
 """Start-up time and memory of the `rlrun` command."""
 
+import itertools
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 COMMAND = Path(sys.executable).with_name("rlrun")
+CORES = sorted(os.sched_getaffinity(0))
 
 
-def run(folder: str, *arguments: str) -> tuple[float, float]:
+def run(folder: str, *arguments: str, cache: str | None = None) -> tuple[float, float]:
     """Seconds from start to exit, and peak memory in MB."""
-    environment = os.environ | {"RLRUN_CACHE_DIR": f"{folder}/cache", "XDG_STATE_HOME": folder}
+    environment = os.environ | {"RLRUN_CACHE_DIR": cache or f"{folder}/cache", "XDG_STATE_HOME": folder}
     began = time.perf_counter()
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     child = subprocess.Popen([COMMAND, *arguments], cwd=folder, env=environment, **quiet)
@@ -25,6 +27,16 @@ def run(folder: str, *arguments: str) -> tuple[float, float]:
 
 def spread_of(ratios: list[float], digits: int = 2) -> str:
     return f"{statistics.median(ratios):.{digits}f}× ({min(ratios):.{digits}f} to {max(ratios):.{digits}f})"
+
+
+def use_cores(count: int) -> None:
+    os.sched_setaffinity(0, CORES[-count:])
+
+
+def print_table(headings: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> None:
+    for row in itertools.chain([headings, ("---",) * len(headings)], rows):
+        print(f"| {' | '.join(row)} |", flush=True)
+    print()
 
 
 def measure(rounds: int) -> Iterator[tuple[str, str, str]]:

@@ -4,22 +4,20 @@ Name workloads to run only those: make bench ONLY="dqn-small process"
 """
 
 import argparse
-import itertools
 import math
 import os
 import statistics
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import linear, process, solve, sweeps, threads
-from benchmarks.process import spread_of
+from benchmarks.process import print_table, spread_of, use_cores
 from benchmarks.workloads import POOLED, TRAINING
 from rlrun.jit import host
 
 ROOT = Path(__file__).parents[1]
-CORES = sorted(os.sched_getaffinity(0))
 PEERS_AND_TARGETS = {
     "dqn-small": ("rejax", 2.0),
     "dqn-wide": ("rejax", 1.3),
@@ -103,16 +101,6 @@ def compare_weiss(peers_python: Path, rounds: int) -> Iterator[tuple[str, ...]]:
 
 def label_of(name: str, precision: str) -> str:
     return f"`{name}`" + ", bfloat16" * (precision != "float32")
-
-
-def use_cores(count: int) -> None:
-    os.sched_setaffinity(0, CORES[-count:])
-
-
-def print_table(headings: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> None:
-    for row in itertools.chain([headings, ("---",) * len(headings)], rows):
-        print(f"| {' | '.join(row)} |", flush=True)
-    print()
 
 
 def main() -> None:
