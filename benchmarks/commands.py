@@ -1,4 +1,7 @@
-"""Every command on a job and on one ten times as large, from the command line and from Python: python -m benchmarks.commands"""
+"""Every command on a job and on one ten times as large, from the command line and from Python.
+
+python -m benchmarks.commands
+"""
 
 import contextlib
 import itertools
@@ -83,7 +86,7 @@ def in_python(folder: str) -> Callable[[Case, int], float]:
 
 
 def measure(root: str) -> Iterator[tuple[str, ...]]:
-    """The first folder only fills the cache. Python comes last, since a child's peak memory starts from its parent's."""
+    """The first folder fills the cache. Python comes last, since a child's peak memory starts from its parent's."""
     os.environ |= {"RLRUN_CACHE_DIR": os.environ.get("RLRUN_CACHE_DIR", f"{root}/cache")}
     folders = {tempfile.mkdtemp(dir=root): scale for scale in (1, 1, 10)}
     commands, calls = {}, {}

@@ -107,9 +107,7 @@ def limits(plan: Plan, overrides: list[str]) -> tuple[float, float]:
     """The seconds of a step and of an update: products at the peak rate, and a copy of the optimiser's four vectors."""
     algo, shapes = plan.config.algo, plan.config.algo.shapes(plan.supplies)
     passes = PASSES.get(plan.config.names["algo"], [3] * len(shapes))
-    works = [
-        shape.sight.work + sum(block.rows * block.columns for block in shape.blocks.values()) for shape in shapes
-    ]
+    works = [shape.sight.work + sum(block.rows * block.columns for block in shape.blocks.values()) for shape in shapes]
     update = algo.rows(plan.supplies) * np.dot(passes, works) / peak_rate()
     update += streaming_seconds(sum(shape.parameter_bytes for shape in shapes))
     step = (works[0] + works[-1] * hasattr(algo, "rollout")) / peak_rate()

@@ -14,7 +14,7 @@ from rlrun.contract.memory import Memory
 from rlrun.errors import BadInput
 from rlrun.jit import Array, compiled, derive_seed, f32, inline, kernel, zeros
 from rlrun.jit.maths import tanh
-from rlrun.jit.product import padded_rows
+from rlrun.jit.product import padded_rows, transpose
 from rlrun.nets.network import Feed, Network
 from rlrun.nets.optimizers import Optimizer
 from rlrun.nets.parameters import Follower, Parameters
@@ -83,10 +83,7 @@ class SquashedActor(Agent):
     @kernel
     def choose(self) -> None:
         look(self.batch, self.encoder, self.actor)
-        outputs = self.actor.outputs
-        for env in range(self.batch.size):
-            for i in range(len(self.chosen)):
-                self.chosen[i, env] = tanh(outputs[env, i])
+        squash(self.chosen, self.actor.outputs)
 
     @kernel
     def act(self) -> None:
@@ -98,6 +95,15 @@ class SquashedActor(Agent):
         self.choose()
         self.critics.evaluate(self.actor.inputs, self.chosen)
         return self.critics.first.outputs[:, 0].clip(max=self.critics.second.outputs[:, 0])
+
+
+@kernel
+def squash(chosen: Array, outputs: Array) -> None:
+    """From an actor's outputs to its greedy actions, as [action, row]."""
+    transpose(chosen, 0, outputs, 0, len(chosen))
+    for i in range(len(chosen)):
+        for row in range(chosen.shape[1]):
+            chosen[i, row] = tanh(chosen[i, row])
 
 
 @inline
@@ -169,9 +175,7 @@ class ActorQ(ReplayLearner):
     def fit_critics(self) -> tuple[float, float]:
         """One step toward `critics.targets`. Returns the loss and the gradient's norm."""
         sample = self.replay.drawn
-        for i in range(len(self.taken)):
-            for row in range(len(sample.rows)):
-                self.taken[i, row] = sample.action[row, i]
+        transpose(self.taken, 0, sample.action, 0, len(self.taken))
         self.critics.evaluate(sample.obs, self.taken)
         loss = self.critics.regress(sample)
         self.replay.reprioritize()

@@ -1,7 +1,7 @@
 """Twin critics: the lower of two estimates is less prone to creep upward (Fujimoto et al., 2018)."""
 
-from rlrun.jit import Array, compiled, copy, f32, kernel, zeros
-from rlrun.jit.product import padded_rows
+from rlrun.jit import Array, add_scaled, compiled, copy, f32, kernel, zeros
+from rlrun.jit.product import padded_rows, transpose
 from rlrun.nets.network import Feed, Network, together
 from rlrun.nets.parameters import Parameters
 from rlrun.nets.passes import Passes
@@ -20,12 +20,14 @@ class Critics:
     obs_width: int
     columns: Array  # The output that stands for each row's action.
     targets: Array
+    by_second: Array
 
     def __init__(self, shapes: list[Shape], parameters: Parameters, rows: int, obs_width: int) -> None:
         inputs = padded_rows(rows, shapes[0].inputs)
         networks = [Network(shape, parameters, Feed(inputs)) for shape in shapes]
         self.first, self.second, self.twin, self.obs_width = networks[0], networks[-1], len(shapes) > 1, obs_width
         self.both, self.columns, self.targets = together(*networks), zeros(rows, "int64"), zeros(rows)
+        self.by_second = zeros((shapes[0].inputs - obs_width, rows))
 
     @kernel
     def evaluate(self, obs: Array, actions: Array) -> None:
@@ -33,9 +35,7 @@ class Critics:
         inputs = self.first.inputs
         for row in range(len(inputs)):
             copy(inputs[row], obs[row, : self.obs_width])
-        for i in range(len(actions)):
-            for row in range(len(inputs)):
-                inputs[row, self.obs_width + i] = actions[i, row]
+        transpose(inputs, self.obs_width, actions, 0, len(inputs))
         self.both.forward(len(inputs))
 
     def lower(self, row: int, column: int) -> float:
@@ -68,10 +68,9 @@ class Critics:
             self.first.output_gradient[row, 0] = slope * f32(not takes_second)
             value += self.lower(row, 0)
         self.both.backward_to_inputs()
-        for which in range(1 + self.twin):
-            network = self.second if which else self.first
+        transpose(by_action, 0, self.first.input_gradient, self.obs_width, size)
+        if self.twin:
+            transpose(self.by_second, 0, self.second.input_gradient, self.obs_width, size)
             for i in range(size):
-                for row in range(rows):
-                    earlier = by_action[i, row] if which else f32(0)
-                    by_action[i, row] = earlier + network.input_gradient[row, self.obs_width + i]
+                add_scaled(by_action[i], self.by_second[i], f32(1))
         return value / f32(rows)

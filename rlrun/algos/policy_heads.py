@@ -7,7 +7,7 @@ from rlrun.algos.continuous import ActionUnits, Noise
 from rlrun.contract import Batch, Encoder
 from rlrun.jit import Array, Random, compiled, copy, inline
 from rlrun.jit.maths import exp
-from rlrun.nets.distributions import Categorical, Distribution, Gaussian, ListedCategorical, categorical
+from rlrun.nets.distributions import Categorical, Distribution, Gaussian, RowCategorical, categorical
 from rlrun.nets.network import Network
 from rlrun.nets.parameters import Parameters
 
@@ -36,7 +36,7 @@ class Head(Protocol):
 @compiled
 class DiscreteHead:
     batch: Batch
-    distribution: Categorical | ListedCategorical
+    distribution: Categorical | RowCategorical
     counts: Array
     random: Random
 

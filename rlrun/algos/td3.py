@@ -4,13 +4,14 @@ import math
 from dataclasses import dataclass
 from typing import cast
 
-from rlrun.algos.actor_q import ActorQ, ActorQSettings, SquashedActor, put_actions, uniform_from_normal
+from rlrun.algos.actor_q import ActorQ, ActorQSettings, SquashedActor, put_actions, squash, uniform_from_normal
 from rlrun.algos.agent import Agent, Supplies
 from rlrun.algos.continuous import Noise
 from rlrun.algos.critics import Critics
 from rlrun.algos.tally import Tally
 from rlrun.jit import Array, Random, compiled, derive_seed, f32, kernel, zeros
-from rlrun.jit.maths import clip, tanh
+from rlrun.jit.maths import clip
+from rlrun.jit.product import transpose
 from rlrun.nets.network import Feed, Network
 from rlrun.nets.parameters import Follower
 from rlrun.settings import redefault, setting
@@ -51,6 +52,7 @@ class TD3(ActorQ):
     target_noise_clip: float
     policy_delay: int
     chosen: Array
+    jitter: Array
     by_action: Array
     critic_tally: Tally
     actor_tally: Tally
@@ -67,11 +69,8 @@ class TD3(ActorQ):
         self.judge = Critics([first_critic], critic, settings.batch_size, supplies.encoder.width)
         self.random, self.noise_scale = Random(derive_seed(supplies.seed, "updates")), settings.noise
         self.target_noise, self.target_noise_clip = settings.target_noise, settings.target_noise_clip
-        self.policy_delay, self.chosen, self.by_action = (
-            settings.policy_delay,
-            zeros(self.taken.shape),
-            zeros(self.taken.shape),
-        )
+        self.policy_delay, self.jitter = settings.policy_delay, zeros(settings.batch_size)
+        self.chosen, self.by_action = zeros(self.taken.shape), zeros(self.taken.shape)
         self.critic_tally, self.actor_tally = Tally("loss", "grad_norm"), Tally("q")
 
     @kernel
@@ -108,12 +107,11 @@ class TD3(ActorQ):
         sample, (size, rows) = self.replay.drawn, self.chosen.shape
         deviation, limit = f32(self.target_noise), f32(self.target_noise_clip)
         self.target_actor.forward(rows)
+        squash(self.chosen, self.target_actor.outputs)
         for i in range(size):
-            self.random.fill_normal(self.chosen[i])
+            self.random.fill_normal(self.jitter)
             for row in range(rows):
-                smoothed = tanh(self.target_actor.outputs[row, i]) + clip(
-                    deviation * self.chosen[i, row], -limit, limit
-                )
+                smoothed = self.chosen[i, row] + clip(deviation * self.jitter[row], -limit, limit)
                 self.chosen[i, row] = clip(smoothed, f32(-1), f32(1))
         self.target.evaluate(sample.next_obs, self.chosen)
         for row in range(rows):
@@ -122,15 +120,13 @@ class TD3(ActorQ):
     def _improve_actor(self) -> float:
         actor, (size, rows) = self.actor, self.chosen.shape
         actor.forward(rows)
-        for i in range(size):
-            for row in range(rows):
-                self.chosen[i, row] = tanh(actor.outputs[row, i])
+        squash(self.chosen, actor.outputs)
         self.judge.evaluate(actor.inputs, self.chosen)
         self.actor_tally.add((self.judge.climb(self.by_action),))
         for i in range(size):
             for row in range(rows):
-                action = self.chosen[i, row]
-                actor.output_gradient[row, i] = self.by_action[i, row] * (f32(1) - action * action)
+                self.by_action[i, row] *= f32(1) - self.chosen[i, row] * self.chosen[i, row]
+        transpose(actor.output_gradient, 0, self.by_action, 0, rows)
         actor.backward()
         return self.actor_optimizer.step(self.cadence.due_at)
 

@@ -16,12 +16,12 @@ from rlrun.jit.kinds import Kind
 @global_compiler_lock
 def build(function: Callable[..., Any], kinds: tuple[Kind, ...], symbol: str) -> Entry:
     translated = translate(function, tuple(map(numba_type, kinds)))
-    libraries = _with_inlined(translated.library)
+    libraries = _with_inlined(translated)
     module, *others = (binding.parse_assembly(text) for library in libraries for text in _modules(library))
     for other in others:
         module.link_in(other)
     for value in (*module.functions, *module.global_variables):
-        if value.name == translated.fndesc.mangled_name:
+        if value.name == translated.symbol:
             value.name = symbol
         elif not value.is_declaration:
             value.linkage = "internal"
@@ -35,7 +35,7 @@ def build(function: Callable[..., Any], kinds: tuple[Kind, ...], symbol: str) ->
         passes = binding.create_pass_builder(machine, tuning)
         passes.getModulePassManager().run(module, passes)
     calls = {key for library in libraries if isinstance(library, Translation) for key in library.kernels}
-    return Entry(kind_of(translated.signature.return_type), sorted(calls), machine.emit_object(module))
+    return Entry(kind_of(translated.returns), sorted(calls), machine.emit_object(module))
 
 
 def _with_inlined(root: Translation) -> list[Any]:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, from_dtype, types
-from numba.core import cgutils, codegen, compiler, cpu, errors, registry, typing
+from numba.core import cgutils, codegen, compiler, cpu, errors, registry, typed_passes, typing, untyped_passes
 from numba.core.imputils import lower_constant
 
 from rlrun.jit.cache import BOUNDS_CHECK
@@ -28,6 +28,9 @@ FAST_MATH = {"contract", "nsz"}
 class Translation(codegen.JITCodeLibrary):
     """One function's IR, and what it calls. numba would optimise and emit each function; we do that once a kernel."""
 
+    symbol: str
+    returns: Any
+
     def __init__(self, name: str) -> None:
         super().__init__(registry.cpu_target.target_context.codegen(), name)
         self.modules: list[str] = []
@@ -41,24 +44,37 @@ class Translation(codegen.JITCodeLibrary):
         self.inlined.append(library)
 
 
-def translate(function: Callable[..., Any], arguments: tuple[Any, ...], caller_is_checked: bool = False) -> Any:
-    """numba's `CompileResult`, whose library is a `Translation`. A user's code has its indices checked."""
+class _LeanCompiler(compiler.Compiler):
+    """rlrun's own code has no `with`, closures or array expressions for these passes to look for."""
+
+    def define_pipelines(self) -> list[Any]:
+        [manager] = super().define_pipelines()
+        needless = untyped_passes.WithLifting, untyped_passes.InlineClosureLikes, typed_passes.NopythonRewrites
+        manager.passes = [(step, what) for step, what in manager.passes if step not in needless]
+        manager.finalize()
+        return [manager]
+
+
+def translate(function: Callable[..., Any], arguments: tuple[Any, ...], caller_is_checked: bool = False) -> Translation:
+    """A user's code has its indices checked."""
     with explained(function):
         return _translate(function, arguments, BOUNDS_CHECK or caller_is_checked or is_users(function))
 
 
 @functools.cache
-def _translate(function: Callable[..., Any], arguments: tuple[Any, ...], checked: bool) -> Any:
+def _translate(function: Callable[..., Any], arguments: tuple[Any, ...], checked: bool) -> Translation:
     flags = compiler.Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.forceinline = True
     flags.nrt, flags.boundscheck, flags.error_model = False, checked, "numpy"
     flags.fastmath = cpu.FastMathOptions(FAST_MATH | getattr(function, "fast_math", set()))
     contexts = registry.cpu_target.typing_context, registry.cpu_target.target_context
-    pipeline = GuardingCompiler if is_users(function) else compiler.Compiler
+    pipeline = GuardingCompiler if is_users(function) else _LeanCompiler
     library = Translation(function.__qualname__)
-    return compiler.compile_extra(
+    result = compiler.compile_extra(
         *contexts, function, arguments, None, flags, {}, library=library, pipeline_class=pipeline
     )
+    library.symbol, library.returns = result.fndesc.mangled_name, types.unliteral(result.signature.return_type)
+    return library
 
 
 class Pointer(types.Type):
@@ -152,7 +168,7 @@ def _result_type(routine: Routine, arguments: tuple[Any, ...]) -> Any:
         return numba_type(routine.returns)
     if isinstance(routine, Kernel):
         return numba_type(routine.link(tuple(map(kind_of, arguments))).returns)
-    return types.unliteral(translate(routine.function, arguments).signature.return_type)
+    return translate(routine.function, arguments).returns
 
 
 def _declare(context: Any, builder: Any, routine: Routine, arguments: tuple[Any, ...]) -> Any:
@@ -161,8 +177,8 @@ def _declare(context: Any, builder: Any, routine: Routine, arguments: tuple[Any,
         context.active_code_library.kernels.append(symbol)
     else:
         translated = translate(routine.function, arguments, bool(context.enable_boundscheck))
-        symbol = translated.fndesc.mangled_name
-        context.active_code_library.add_linking_library(translated.library)
+        symbol = translated.symbol
+        context.active_code_library.add_linking_library(translated)
     signature = context.call_conv.get_function_type(_result_type(routine, arguments), arguments)
     return cgutils.get_or_insert_function(builder.module, signature, symbol)
 

@@ -88,6 +88,21 @@ def wrap_angle(x: float) -> float:
 
 
 @inline
+def _in_order(bits: np.int32) -> np.int32:
+    """Between a float32's bits and an integer that sorts as it does."""
+    return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
+
+
+@inline
+def largest(a: Array) -> float:
+    """Of a float32 vector. LLVM vectorises the maximum of integers, but not of floats that may be NaN."""
+    top = np.int32(-(2**31))
+    for i in range(len(a)):
+        top = max(top, _in_order(_bits_of(a[i])))
+    return _from_bits(_in_order(top))
+
+
+@inline
 @relaxed("reassoc")
 def dot(a: Array, b: Array) -> float:
     """Of float32 vectors."""

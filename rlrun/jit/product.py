@@ -9,7 +9,7 @@ from rlrun.jit.host import LANES
 from rlrun.jit.memory import zeros
 from rlrun.jit.parts import compiled
 from rlrun.jit.routines import kernel
-from rlrun.jit.tile import DOT_ROWS, ROWS, VECTORS, dots, list_live, tile, transpose_block
+from rlrun.jit.tile import DOT_ROWS, LONE_ROW_VECTORS, ROWS, VECTORS, dots, list_live, tile, transpose_block
 
 PADDING = 16
 """Rows are padded with zeros to a multiple of this. It is the same on every CPU, so checkpoints are too."""
@@ -17,6 +17,8 @@ NARROW = 6
 """With this many columns or fewer, dot products beat a tile that is mostly padding."""
 DEPTH_BLOCK = 256
 """Terms summed at a time, so that the strip of b that they use stays in cache."""
+SQUARE_BLOCK = 64
+"""The same where a is a transpose, whose terms lie a cache line apart, and b is no wider than this."""
 LEAST_FOR_SPARSE = 48
 """With fewer columns, a term takes less time to sum than to leave out."""
 ROW_GRAIN = 2
@@ -44,6 +46,23 @@ def with_padding(array: Array) -> Array:
     return np.lib.stride_tricks.as_strided(array, (len(array), array.strides[0] // 4))
 
 
+@kernel
+def transpose(target: Array, target_column: int, source: Array, source_column: int, count: int) -> None:
+    """target[:count, target_column:] = source[:, source_column:][:, :count].T, for as many columns as that gives."""
+    rows = min(len(source), target.shape[1] - target_column)
+    whole_rows, whole_count = rows - rows % LANES, count - count % LANES
+    for row in range(0, whole_rows, LANES):
+        for i in range(0, whole_count, LANES):
+            corners = source[row, source_column + i :], target[i, target_column + row :]
+            transpose_block(corners[0], corners[1], source.strides[0], target.strides[0])
+    for i in range(whole_count, count):
+        for row in range(whole_rows):
+            target[i, target_column + row] = source[row, source_column + i]
+    for row in range(whole_rows, rows):
+        for i in range(count):
+            target[i, target_column + row] = source[row, source_column + i]
+
+
 @compiled
 class Product:
     """c = start + a @ b, then either ReLU or zero wherever `gate` is not positive.
@@ -55,6 +74,7 @@ class Product:
     rows: int
     columns: int
     depth: int
+    depth_block: int
     # Addresses, and strides in bytes.
     a: int
     a_row: int
@@ -108,6 +128,7 @@ class Product:
         self.operands = a, b, c, start, gate  # Keeps their memory alive.
         self.a, self.b, self.c, self.start = (array.ctypes.data for array in (a, b, c, start))
         (self.a_row, self.a_term), (self.b_term, self.b_column), self.c_row = a.strides, b.strides, c.strides[0]
+        self.depth_block = SQUARE_BLOCK if self.a_term > 4 and self.columns <= SQUARE_BLOCK else DEPTH_BLOCK
         self.start_row = start.strides[0] if start.ndim == 2 else 0
         self.gate = 0 if gate is None else gate.ctypes.data
         self.floor = np.float32(0 if relu else -math.inf)
@@ -115,15 +136,7 @@ class Product:
     @kernel
     def refresh(self, first: int, end: int) -> None:
         """If b is a transpose, each of its columns needs this before `run`. `first` is a multiple of `PADDING`."""
-        original, transposed, end = self.original, self.transposed, min(end, len(self.original))
-        whole = max(first, end - end % LANES)
-        for row in range(first, whole, LANES):
-            for column in range(0, len(transposed), LANES):
-                source, target = original[row, column:], transposed[column, row:]
-                transpose_block(source, target, original.strides[0], transposed.strides[0])
-        for row in range(whole, end):
-            for column in range(self.depth):
-                transposed[column, row] = original[row, column]
+        transpose(self.transposed, first, self.original[first:end], 0, len(self.transposed))
 
     @kernel
     def run(self, first_row: int, end_row: int) -> None:
@@ -136,15 +149,24 @@ class Product:
         for row in range(first_row, end_row if self.sparse else 0, ROWS):
             slot = row // ROW_GRAIN
             self.live[slot] = max(1, list_live(self, row, min(row + ROWS, end_row) - 1, self.terms[slot]))
-        for first in range(0, self.depth, DEPTH_BLOCK):
-            for vector in range(0, vectors, VECTORS):
-                width = min(VECTORS, vectors - vector)
-                for row in range(first_row, end_row, ROWS):
-                    slot = row // ROW_GRAIN * self.sparse
-                    terms = self.terms[slot, : self.live[slot]]
-                    if first < len(terms):
-                        depth = min(DEPTH_BLOCK, len(terms) - first)
-                        self._tile(row, min(ROWS, end_row - row), vector * LANES, width, terms, first, depth)
+        first = vector = 0
+        while first < self.depth:
+            lone = end_row - first_row == 1 and vectors - vector >= LONE_ROW_VECTORS
+            width = LONE_ROW_VECTORS if lone else min(VECTORS, vectors - vector)
+            self._strip(first_row, end_row, vector * LANES, width, first)
+            vector += width
+            if vector == vectors:
+                first, vector = first + self.depth_block, 0
+
+    def _strip(self, row: int, end_row: int, column: int, vectors: int, first: int) -> None:
+        while row < end_row:
+            rows, slot = end_row - row, row // ROW_GRAIN * self.sparse
+            if rows > ROWS:
+                rows = ROWS if self.sparse else rows - rows % ROWS
+            terms = self.terms[slot, : self.live[slot]]
+            if first < len(terms):
+                self._tile(row, rows, column, vectors, terms, first, min(self.depth_block, len(terms) - first))
+            row += rows
 
     def _tile(self, row: int, rows: int, column: int, vectors: int, terms: Array, first: int, depth: int) -> None:
         tile(self, row, rows, column, vectors, terms, first, depth, first + depth == len(terms))

@@ -1,6 +1,7 @@
 """The vector instructions of a matrix product. Each function takes a `Product` for its addresses and strides."""
 
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,9 +12,12 @@ from rlrun.jit.routines import native
 
 ROWS, VECTORS = 6, (4 if REGISTERS == 32 else 2)
 """The largest tile. Its sums, one row of b and one element of a fill the registers."""
+LONE_ROW_VECTORS = 8
+"""A single row needs this many sums to keep the multipliers busy."""
+SHAPES = *itertools.product(range(1, ROWS + 1), range(1, VECTORS + 1)), (1, LONE_ROW_VECTORS)
 DOT_ROWS = 4
 
-I32, I64, FLOAT = ir.IntType(32), ir.IntType(64), ir.FloatType()
+I8, I32, I64, FLOAT = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.FloatType()
 VECTOR = ir.VectorType(FLOAT, LANES)
 ZERO = VECTOR([0.0] * LANES)
 
@@ -30,14 +34,16 @@ class _Emitter:
 
     def rows(self, first: Any, last: Any, count: int) -> list[Any]:
         """Those past `last` repeat that one."""
-        rows = [self.builder.add(first, I64(i)) for i in range(count)]
-        return [self.builder.select(self.builder.icmp_signed("<", row, last), row, last) for row in rows]
+        return [self.least(self.builder.add(first, I64(i)), last) for i in range(count)]
+
+    def least(self, first: Any, second: Any) -> Any:
+        return self.builder.select(self.builder.icmp_signed("<", first, second), first, second)
 
     def vectors(self, floats: Any) -> Any:
         return self.builder.udiv(self.builder.add(floats, I64(LANES - 1)), I64(LANES))
 
-    def load(self, address: Any, kind: Any = VECTOR) -> Any:
-        return self.builder.load(self.builder.inttoptr(address, kind.as_pointer()), align=4)
+    def load(self, address: Any, kind: Any = VECTOR, align: int = 4) -> Any:
+        return self.builder.load(self.builder.inttoptr(address, kind.as_pointer()), align=align)
 
     def store(self, value: Any, address: Any) -> None:
         self.builder.store(value, self.builder.inttoptr(address, value.type.as_pointer()), align=4)
@@ -68,6 +74,24 @@ class _Emitter:
             vector = self.builder.fadd(low, high)
         return self.builder.extract_element(vector, I32(0))
 
+    def lanes_of(self, chosen: Any) -> Any:
+        """The numbers of the lanes that are true, moved to the front. Only AVX-512 has an instruction for it."""
+        builder, words = self.builder, ir.VectorType(I32, LANES)
+        if LANES == 16:
+            signature, lanes = ir.FunctionType(words, [words, chosen.type, words]), words(list(range(LANES)))
+            compress = builder.module.declare_intrinsic("llvm.experimental.vector.compress.v16i32", (), signature)
+            return builder.call(compress, [lanes, chosen, lanes])
+        lists = (sorted(range(LANES), key=lambda lane: ~bits >> lane & 1) for bits in range(2**LANES))
+        content = bytearray(itertools.chain.from_iterable(lists))
+        table = ir.GlobalVariable(
+            builder.module, ir.ArrayType(I8, len(content)), builder.module.get_unique_name("lanes")
+        )
+        table.global_constant, table.linkage, table.initializer = True, "internal", table.value_type(content)
+        bits = builder.zext(builder.bitcast(chosen, ir.IntType(LANES)), I64)
+        return builder.zext(
+            self.load(self.offset(builder.ptrtoint(table, I64), bits, LANES), ir.VectorType(I8, LANES), 1), words
+        )
+
     def repeat(self, count: Any, initial: list[Any], step: Callable[[Any, list[Any]], list[Any]]) -> list[Any]:
         """values = step(index, values), `count` times. The count must be at least 1."""
         builder = self.builder
@@ -78,7 +102,7 @@ class _Emitter:
         results, following = step(index, values), builder.add(index, I64(1))
         for phi, first, later in zip(phis, (I64(0), *initial), (following, *results), strict=True):
             phi.add_incoming(first, before)
-            phi.add_incoming(later, body)
+            phi.add_incoming(later, builder.block)
         builder.cbranch(builder.icmp_signed("<", following, count), body, after)
         builder.position_at_end(after)
         return results
@@ -87,9 +111,10 @@ class _Emitter:
 def _tile(multiply_add: Callable[..., Any], indexed: bool, builder: Any, product: Any, *block: Any) -> None:
     """Sum `depth` of the `terms` from `first` on, for a block of c that is `rows` by `vectors`, in registers.
 
-    Each element is one chain of multiply-adds in the terms' order, so the block's shape never changes a result.
+    There may be any multiple of ROWS rows. Each element is one chain of multiply-adds in the terms' order, so the
+    block's shape never changes a result.
     """
-    emit, (row, rows, column, vectors, terms, first, depth, closes) = _Emitter(builder), block
+    emit, (first_row, rows, column, vectors, terms, first, depth, closes) = _Emitter(builder), block
     a_row, a_term, b_term, c_row = product.a_row, 4 if indexed else product.a_term, product.b_term, product.c_row
     a, b, c, gate = product.a, *(emit.offset(each, column) for each in (product.b, product.c, product.gate))
     a_rows, a_terms, c_rows = (product.a_rows, product.a_terms, product.c_rows) if indexed else (None,) * 3
@@ -103,13 +128,16 @@ def _tile(multiply_add: Callable[..., Any], indexed: bool, builder: Any, product
     def place(table: Any, index: Any) -> Any:
         return emit.load(emit.offset(table, index, 8), I64) if indexed else index
 
-    def emit_block(height: int, width: int) -> None:
-        numbers = [builder.add(row, I64(i)) for i in range(height)]
-        lefts = [emit.offset(a, place(a_rows, number), a_row) for number in numbers]
+    def emit_block(height: int, width: int, row: Any) -> list[Any]:
+        def edges(corner: Any, table: Any, stride: Any) -> list[Any]:
+            if indexed:
+                return [emit.offset(corner, place(table, builder.add(row, I64(i))), stride) for i in range(height)]
+            return list(itertools.accumulate([emit.offset(corner, row, stride), *[stride] * (height - 1)], builder.add))
 
         def cells(corner: Any, stride: Any) -> list[Any]:
-            edges = [emit.offset(corner, place(c_rows, number), stride) for number in numbers]
-            return [emit.offset(edge, j * LANES) for edge in edges for j in range(width)]
+            return [emit.offset(edge, j * LANES) for edge in edges(corner, c_rows, stride) for j in range(width)]
+
+        lefts = edges(a, a_rows, a_row)
 
         def add_term(index: Any, sums: list[Any]) -> list[Any]:
             # An indexed product has every term. A second lookup there makes LLVM spill sums from 16 registers.
@@ -129,15 +157,19 @@ def _tile(multiply_add: Callable[..., Any], indexed: bool, builder: Any, product
             with without:
                 for value, cell in zip(sums, cells(c, c_row), strict=True):
                     emit.store(builder.select(builder.fcmp_ordered("<", value, floor), floor, value), cell)
+        return [builder.add(row, I64(height))]
+
+    def emit_blocks(height: int, width: int) -> None:
+        count = builder.udiv(rows, I64(ROWS)) if height == ROWS else I64(1)
+        emit.repeat(count, [first_row], lambda _, row: emit_block(height, width, *row))
 
     done = builder.append_basic_block()
-    shapes = builder.switch(emit.offset(vectors, rows, VECTORS), done)
-    for height in range(1, ROWS + 1):
-        for width in range(1, VECTORS + 1):
-            builder.position_at_end(builder.append_basic_block())
-            shapes.add_case(I64(height * VECTORS + width), builder.block)
-            emit_block(height, width)
-            builder.branch(done)
+    shapes = builder.switch(emit.offset(vectors, emit.least(rows, I64(ROWS)), LONE_ROW_VECTORS), done)
+    for height, width in SHAPES:
+        builder.position_at_end(builder.append_basic_block())
+        shapes.add_case(I64(height * LONE_ROW_VECTORS + width), builder.block)
+        emit_blocks(height, width)
+        builder.branch(done)
     builder.position_at_end(done)
 
 
@@ -152,19 +184,17 @@ def list_live(builder: Any, product: Any, row: Any, last_row: Any, terms: Any) -
     """List the terms in which any of up to ROWS rows of a is not zero. Returns how many there are."""
     emit, words = _Emitter(builder), ir.VectorType(I32, LANES)
     lefts = [emit.offset(product.a, row, product.a_row) for row in emit.rows(row, last_row, ROWS)]
-    signature = ir.FunctionType(words, [words, ir.VectorType(ir.IntType(1), LANES), words])
-    compress = builder.module.declare_intrinsic(f"llvm.experimental.vector.compress.v{LANES}i32", (), signature)
 
     def add_terms(k: Any, state: list[Any]) -> list[Any]:
         count, numbers = state
         bits = functools.reduce(builder.or_, (emit.load(emit.offset(left, k, 4 * LANES), words) for left in lefts))
         used = builder.icmp_unsigned("!=", bits, words([0] * LANES))
-        listed = builder.call(compress, [numbers, used, numbers])
+        listed = builder.add(numbers, emit.lanes_of(used))
         emit.store(listed, emit.offset(builder.ptrtoint(terms, I64), count))
         found = builder.ctpop(builder.zext(builder.bitcast(used, ir.IntType(LANES)), I64))
         return [builder.add(count, found), builder.add(numbers, words([LANES] * LANES))]
 
-    return emit.repeat(emit.vectors(product.depth), [I64(0), words(list(range(LANES)))], add_terms)[0]
+    return emit.repeat(emit.vectors(product.depth), [I64(0), words([0] * LANES)], add_terms)[0]
 
 
 @native()

@@ -5,12 +5,14 @@ from typing import Protocol
 
 import numpy as np
 
-from rlrun.contract.legal import action_at, is_list, places
+from rlrun.contract.legal import NONE, action_at, is_list, places
 from rlrun.jit import Array, Random, compiled, f32, fill, kernel, zeros
-from rlrun.jit.maths import clip, exp, log, tanh, total
+from rlrun.jit.maths import clip, dot, exp, largest, log, tanh, total
+from rlrun.jit.product import transpose
 from rlrun.nets.parameters import Parameters
 
 MASKED_LOGIT, LEAST_LOGIT = -1e30, -60.0
+MANY_ACTIONS = 32
 HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
 LOG_STD_RANGE = -20.0, 2.0
 
@@ -107,8 +109,8 @@ class Categorical:
 
 
 @compiled
-class ListedCategorical:
-    """A softmax over each row's list of legal actions. Work arrays are [row, place in the list]."""
+class RowCategorical:
+    """One softmax, over a list of legal actions or over many actions. Work arrays are [row, place]."""
 
     legal: Array
     p: Array
@@ -116,53 +118,61 @@ class ListedCategorical:
     log_prob: Array
     entropy: Array
 
-    def __init__(self, legal: Array) -> None:
-        self.legal, self.p, self.log_p = legal, zeros(legal.shape), zeros(legal.shape)
+    def __init__(self, actions: int, legal: Array) -> None:
+        self.legal, self.p, self.log_p = legal, zeros((len(legal), actions)), zeros((len(legal), actions))
         self.log_prob, self.entropy = zeros(len(legal)), zeros(len(legal))
+
+    def _places(self, row: int) -> int:
+        return places(self.legal[row], self.p.shape[1])
+
+    def _output(self, row: int, place: int) -> int:
+        return action_at(self.legal[row], place) if is_list(self.legal) else place
 
     @kernel
     def prepare(self, outputs: Array, legal: Array, rows: int) -> None:
         for row in range(rows):
-            p, log_p = self.p[row], self.log_p[row, : places(legal[row], 0)]
-            top, mass, entropy = f32(MASKED_LOGIT), f32(0), f32(0)
-            for place in range(len(log_p)):
-                log_p[place] = outputs[row, action_at(legal[row], place)]
-                top = log_p[place] if log_p[place] > top else top
-            for place in range(len(log_p)):
+            p, log_p = self.p[row, : self._places(row)], self.log_p[row, : self._places(row)]
+            for place in range(len(p)):
+                logit = outputs[row, self._output(row, place)]
+                log_p[place] = f32(MASKED_LOGIT) if action_at(self.legal[row], place) == NONE else logit
+            top = largest(log_p)
+            for place in range(len(p)):
                 log_p[place] -= top
                 p[place] = f32(0) if log_p[place] < f32(LEAST_LOGIT) else exp(log_p[place])
-                mass += p[place]
-            log_mass = log(mass)
-            for place in range(len(log_p)):
-                p[place] /= mass
+            mass = total(p)
+            share, log_mass = f32(1) / mass, log(mass)
+            for place in range(len(p)):
+                p[place] *= share
                 log_p[place] -= log_mass
-                entropy -= p[place] * log_p[place]
-            self.entropy[row] = entropy
+            self.entropy[row] = -dot(p, log_p)
 
     def draw(self, row: int, legal: Array, random: Random, action: Array) -> None:
-        remaining, place = random.random() - self.p[row, 0], 0
-        while remaining >= 0 and place < places(legal, 0) - 1:
-            place += 1
-            remaining -= self.p[row, place]
-        action[0] = action_at(legal, place)
+        remaining = random.random()
+        for place in range(self._places(row)):  # The last also takes what rounding leaves over.
+            if action_at(legal, place) != NONE:
+                action[0], remaining = action_at(legal, place), remaining - self.p[row, place]
+                if remaining < 0:
+                    break
 
     def score(self, actions: Array, rows: int) -> None:
         for row in range(rows):
-            for place in range(places(self.legal[row], 0)):
-                if action_at(self.legal[row], place) == actions[row, 0]:
-                    self.log_prob[row] = self.log_p[row, place]
+            place = 0 if is_list(self.legal) else actions[row, 0]
+            while place < self._places(row) - 1 and self._output(row, place) != actions[row, 0]:
+                place += 1
+            self.log_prob[row] = self.log_p[row, place]
 
     def differentiate(self, actions: Array, by_log_prob: Array, by_entropy: float, gradient: Array, rows: int) -> None:
         for row in range(rows):
-            for place in range(places(self.legal[row], 0)):
-                pull = by_log_prob[row] + by_entropy * (self.log_p[row, place] + self.entropy[row])
-                gradient[row, action_at(self.legal[row], place)] = -self.p[row, place] * pull
-            gradient[row, actions[row, 0]] += by_log_prob[row]
+            p, log_p, slope, entropy = self.p[row], self.log_p[row], by_log_prob[row], self.entropy[row]
+            for place in range(self._places(row)):
+                gradient[row, self._output(row, place)] = -p[place] * (slope + by_entropy * (log_p[place] + entropy))
+            gradient[row, actions[row, 0]] += slope
 
 
-def categorical(counts: Array, legal: Array) -> Categorical | ListedCategorical:
+def categorical(counts: Array, legal: Array) -> Categorical | RowCategorical:
     """For these rows of legal actions."""
-    return ListedCategorical(legal) if is_list(legal) else Categorical(counts, len(legal))
+    along_rows = is_list(legal) or (len(counts) == 1 and counts[0] >= MANY_ACTIONS)
+    return RowCategorical(counts[0], legal) if along_rows else Categorical(counts, len(legal))
 
 
 @compiled
@@ -172,36 +182,39 @@ class Gaussian:
     log_std: Array
     log_std_gradient: Array
     mean: Array
+    z: Array  # Of the actions that were scored, in deviations from the mean.
+    by_mean: Array
     log_prob: Array
     entropy: Array
 
     def __init__(self, parameters: Parameters, rows: int) -> None:
         self.log_std, self.log_std_gradient = parameters.named["log_std"][0], parameters.named_gradient["log_std"][0]
-        self.mean, self.log_prob, self.entropy = zeros((len(self.log_std), rows)), zeros(rows), zeros(rows)
+        self.mean, self.z, self.by_mean = (zeros((len(self.log_std), rows)) for _ in range(3))
+        self.log_prob, self.entropy = zeros(rows), zeros(rows)
 
     def prepare(self, outputs: Array, legal: Array, rows: int) -> None:
         fill(self.entropy[:rows], total(self.log_std) + f32(len(self.log_std) * (0.5 + HALF_LOG_TWO_PI)))
-        for i in range(len(self.log_std)):
-            for row in range(rows):
-                self.mean[i, row] = outputs[row, i]
+        transpose(self.mean, 0, outputs[:rows], 0, len(self.mean))
 
     def score(self, actions: Array, rows: int) -> None:
         fill(self.log_prob[:rows], -total(self.log_std) - f32(len(self.log_std) * HALF_LOG_TWO_PI))
+        transpose(self.z, 0, actions[:rows], 0, len(self.z))
         for i in range(len(self.log_std)):
             inverse_std = exp(-self.log_std[i])
             for row in range(rows):
-                z = (actions[row, i] - self.mean[i, row]) * inverse_std
+                self.z[i, row] = z = (self.z[i, row] - self.mean[i, row]) * inverse_std
                 self.log_prob[row] -= f32(0.5) * z * z
 
     def differentiate(self, actions: Array, by_log_prob: Array, by_entropy: float, gradient: Array, rows: int) -> None:
-        """It also writes the gradient of the deviations."""
+        """For the actions that were last scored. It also writes the gradient of the deviations."""
+        by_log_std = by_entropy * f32(rows) - total(by_log_prob[:rows])
         for i in range(len(self.log_std)):
-            inverse_std, by_log_std = exp(-self.log_std[i]), by_entropy * f32(rows)
+            inverse_std = exp(-self.log_std[i])
             for row in range(rows):
-                z = (actions[row, i] - self.mean[i, row]) * inverse_std
-                gradient[row, i] = by_log_prob[row] * z * inverse_std
-                by_log_std += by_log_prob[row] * (z * z - f32(1))
-            self.log_std_gradient[i] = by_log_std
+                self.by_mean[i, row] = by_log_prob[row] * self.z[i, row] * inverse_std
+            pull = dot(self.by_mean[i, :rows], self.z[i]) / inverse_std
+            self.log_std_gradient[i] = by_log_std + pull
+        transpose(gradient, 0, self.by_mean, 0, rows)
 
 
 @compiled
@@ -213,22 +226,23 @@ class SquashedGaussian:
     log_std: Array
     action: Array
     offset: Array
+    by_outputs: Array
     log_prob: Array
 
     def __init__(self, size: int, rows: int) -> None:
         self.noise, self.mean, self.log_std, self.action, self.offset = (zeros((size, rows)) for _ in range(5))
-        self.log_prob = zeros(rows)
+        self.log_prob, self.by_outputs = zeros(rows), zeros((2 * size, rows))
 
     @kernel
     def sample(self, outputs: Array) -> None:
         size, rows = self.action.shape
         fill(self.log_prob, 0)
+        transpose(self.mean, 0, outputs, 0, size)
+        transpose(self.log_std, 0, outputs, size, size)
         for i in range(size):
             mean, log_std, noise, offset = self.mean[i], self.log_std[i], self.noise[i], self.offset[i]
             for row in range(rows):
-                mean[row] = outputs[row, i]
-                log_std[row] = clip(outputs[row, size + i], f32(LOG_STD_RANGE[0]), f32(LOG_STD_RANGE[1]))
-            for row in range(rows):
+                log_std[row] = clip(log_std[row], f32(LOG_STD_RANGE[0]), f32(LOG_STD_RANGE[1]))
                 offset[row] = exp(log_std[row]) * noise[row]
             for row in range(rows):
                 self.action[i, row] = tanh(mean[row] + offset[row])
@@ -247,5 +261,6 @@ class SquashedGaussian:
                 action = self.action[i, row]
                 by_mean = by_action[i, row] * (f32(1) - action * action) + by_log_prob * f32(2) * action
                 free = f32(LOG_STD_RANGE[0]) < self.log_std[i, row] < f32(LOG_STD_RANGE[1])
-                gradient[row, i] = by_mean
-                gradient[row, size + i] = by_mean * self.offset[i, row] - by_log_prob if free else f32(0)
+                self.by_outputs[i, row] = by_mean
+                self.by_outputs[size + i, row] = by_mean * self.offset[i, row] - by_log_prob if free else f32(0)
+        transpose(gradient, 0, self.by_outputs, 0, rows)

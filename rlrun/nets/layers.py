@@ -6,9 +6,9 @@ from typing import Protocol
 
 import numpy as np
 
-from rlrun.jit import Array, compiled, f32, fill, kernel, zeros
+from rlrun.jit import Array, add_scaled, compiled, f32, fill, kernel, zeros
 from rlrun.jit.maths import dot, tanh, total
-from rlrun.jit.product import PADDING, padded_rows
+from rlrun.jit.product import PADDING, padded, padded_rows, with_padding
 from rlrun.jit.team import cut
 from rlrun.nets.parameters import Block, Parameters
 
@@ -109,6 +109,8 @@ class LayerNorm(Plain):
     gain_gradient: Array
     bias_gradient: Array
     floor: np.float32
+    width: np.float32
+    inside: Array  # 0 in the padding. Loops run through it, so that they are whole vectors.
 
     @staticmethod
     def blocks(name: str, width: int) -> dict[str, Block]:
@@ -116,38 +118,42 @@ class LayerNorm(Plain):
 
     def __init__(self, parameters: Parameters, name: str, inputs: Tensor, outputs: Tensor) -> None:
         self.x, self.dx, self.y, self.dy = inputs.values, inputs.gradient, outputs.values, outputs.gradient
-        self.gain, self.bias = (parameters.named[f"{name}.{part}"][0] for part in ("gain", "shift"))
+        self.gain, self.bias = (with_padding(parameters.named[f"{name}.{part}"])[0] for part in ("gain", "shift"))
         self.gain_gradient, self.bias_gradient = (
-            parameters.named_gradient[f"{name}.{part}"][0] for part in ("gain", "shift")
+            with_padding(parameters.named_gradient[f"{name}.{part}"])[0] for part in ("gain", "shift")
         )
-        self.inverse_deviation = zeros(len(self.x))
+        self.inverse_deviation, self.width = zeros(len(self.x)), np.float32(inputs.width)
+        self.inside = (np.arange(padded(inputs.width)) < inputs.width).astype(np.float32)
         self.floor = np.float32(0 if outputs.rectified else -math.inf)
 
     @kernel
     def forward(self, first: int, end: int) -> None:
-        width, floor = len(self.gain), self.floor
+        inside, width, floor = self.inside, f32(self.width), self.floor
         for row in range(first, end):
-            x, y = self.x[row, :width], self.y[row]
-            mean = total(x) / f32(width)
-            for i in range(width):
-                x[i] -= mean
-            scale = f32(1) / math.sqrt(dot(x, x) / f32(width) + f32(LAYER_NORM_EPSILON))
-            self.inverse_deviation[row] = scale
-            for i in range(width):
+            x = self.x[row]
+            add_scaled(x, inside, -total(x) / width)
+            self.inverse_deviation[row] = dot(x, x)
+        for row in range(first, end):  # Apart, so that no row waits for its root.
+            self.inverse_deviation[row] = f32(1) / math.sqrt(
+                self.inverse_deviation[row] / width + f32(LAYER_NORM_EPSILON)
+            )
+        for row in range(first, end):
+            x, y, scale = self.x[row], self.y[row], self.inverse_deviation[row]
+            for i in range(len(x)):
                 x[i] *= scale
                 value = x[i] * self.gain[i] + self.bias[i]
                 y[i] = floor if value < floor else value
 
     @kernel
     def backward(self, first: int, end: int) -> None:
-        width = len(self.gain)
+        inside, width = self.inside, self.width
         for row in range(first, end):
-            x, dx, dy, scale = self.x[row], self.dx[row, :width], self.dy[row], self.inverse_deviation[row]
-            for i in range(width):
+            x, dx, dy, scale = self.x[row], self.dx[row], self.dy[row], self.inverse_deviation[row]
+            for i in range(len(x)):
                 dx[i] = dy[i] * self.gain[i]
-            mean, alignment = total(dx) / f32(width), dot(dx, x) / f32(width)
-            for i in range(width):
-                dx[i] = scale * (dx[i] - mean - x[i] * alignment)
+            mean, alignment = total(dx) / width, dot(dx, x) / width
+            for i in range(len(x)):
+                dx[i] = scale * (dx[i] - mean * inside[i] - x[i] * alignment)
 
     @kernel
     def gather(self, low: float, high: float) -> None:
@@ -172,29 +178,35 @@ class Dueling(Plain):
     da: Array
     actions: int
     each: int
+    sums: Array
 
     def __init__(self, value: Tensor, advantage: Tensor) -> None:
         self.v, self.dv, self.a, self.da = value.values, value.gradient, advantage.values, advantage.gradient
         self.actions, self.each = advantage.width // value.width, value.width
+        self.sums = zeros((len(self.v), self.each))
 
     def forward(self, first: int, end: int) -> None:
         for row in range(first, end):
-            for output in range(self.each):
-                mean = self._sum(self.a[row], output) / f32(self.actions)
-                self._add(self.a[row], output, self.v[row, output] - mean)
+            self._centre(self.a[row], self.sums[row], self.v[row], f32(1))
 
     def backward(self, first: int, end: int) -> None:
         for row in range(first, end):
-            for output in range(self.each):
-                self.dv[row, output] = self._sum(self.da[row], output)
-                self._add(self.da[row], output, -self.dv[row, output] / f32(self.actions))
+            self._centre(self.da[row], self.dv[row, : self.each], self.v[row], f32(0))
 
-    def _sum(self, row: Array, output: int) -> float:
-        result = f32(0)
-        for action in range(self.actions):
-            result += row[action * self.each + output]
-        return result
-
-    def _add(self, row: Array, output: int, amount: float) -> None:
-        for action in range(self.actions):
-            row[action * self.each + output] += amount
+    @kernel
+    def _centre(self, row: Array, sums: Array, value: Array, weight: float) -> None:
+        """Sum over the actions. Then take the mean from each, and add `weight` times the value."""
+        actions, each, share = self.actions, self.each, f32(1 / self.actions)
+        if each == 1:
+            sums[0] = total(row[:actions])
+            shift = weight * value[0] - share * sums[0]
+            for action in range(actions):
+                row[action] += shift
+            return
+        fill(sums, 0)
+        for action in range(actions):
+            add_scaled(sums, row[action * each :][:each], f32(1))
+        for action in range(actions):
+            own = row[action * each :]
+            for i in range(each):
+                own[i] += weight * value[i] - share * sums[i]

@@ -32,19 +32,19 @@ class Layers:
     def run(self, phases: int, rows: int, low: float, high: float) -> None:
         """The work of these phases that lies between two fractions of the whole."""
         first, end, layers = cut(low, rows, self.grain), cut(high, rows, self.grain), self.members
-        together = self.grain * max(ROW_BLOCK // self.grain, ROWS)
+        together = self.grain * max(ROW_BLOCK // self.grain, 4 * ROWS)
         for index in range(len(layers) if phases & READY_FORWARD else 0):
             layers[index].ready_forward(low, high)
         for block in range(first, end if phases & FORWARD else first, together):
             for index in range(len(layers)):
                 layers[index].forward(block, min(block + together, end))
-        for index in range(len(layers) - 1, -1, -1):
-            if phases & READY_BACKWARD:
-                layers[index].ready_backward(low, high)
-            if phases & BACKWARD and first < end:
-                layers[index].backward(first, end)
-            if phases & GATHER:
-                layers[index].gather(low, high)
+        for index in range(len(layers) if phases & READY_BACKWARD else 0):
+            layers[index].ready_backward(low, high)
+        for block in range(first, end if phases & BACKWARD else first, together):
+            for index in range(len(layers) - 1, -1, -1):
+                layers[index].backward(block, min(block + together, end))
+        for index in range(len(layers) - 1 if phases & GATHER else -1, -1, -1):
+            layers[index].gather(low, high)
 
 
 @inline

@@ -3,7 +3,7 @@ import platform
 import numpy as np
 import pytest
 
-from rlrun.jit.product import Product, matrix
+from rlrun.jit.product import Product, matrix, transpose
 from tests.support import ROOT, python
 
 
@@ -59,6 +59,17 @@ def test_a_row_is_the_same_to_the_bit_however_rows_are_split(columns, transposed
     for first, end in (0, 3), (4, 15), (15, 23):
         product.run(first, end)
     np.testing.assert_array_equal(c, whole)
+
+
+def test_a_transpose_of_any_shape_touches_only_its_block():
+    random = np.random.default_rng(2)
+    for _ in range(100):
+        rows, count, left, skipped = map(int, random.choice([0, 1, 7, 16, 37], 4))
+        source = random.random((rows, skipped + count + 3), np.float32)
+        target, expected = np.zeros((2, count + 1, left + rows + 2), np.float32)
+        expected[:count, left : left + rows] = source[:, skipped : skipped + count].T
+        transpose(target, left, source, skipped, count)
+        np.testing.assert_array_equal(target, expected)
 
 
 def test_relu_lets_nan_through():

@@ -5,10 +5,10 @@ import pytest
 
 from rlrun.contract import legal
 from rlrun.contract.reading import Reading
-from rlrun.jit import kernel, zeros
+from rlrun.jit import Random, kernel, zeros
 from rlrun.jit.product import padded_rows
 from rlrun.nets import mlp
-from rlrun.nets.distributions import ListedCategorical
+from rlrun.nets.distributions import RowCategorical, categorical
 from rlrun.nets.network import Feed, Network
 from rlrun.nets.parameters import Parameters
 from rlrun.nets.shape import Shape
@@ -38,7 +38,7 @@ def test_an_embedding_and_a_softmax_over_listed_outputs(torch):
     symbols, numbers = random.integers(4, size=(ROWS, 5)), random.normal(size=(ROWS, 2)).astype(np.float32)
     network.inputs[:, :5], network.inputs[:, 5:7] = symbols, numbers
     actions, slopes = lists[np.arange(ROWS), lists[:, 0]].astype(int)[:, None], random.random(ROWS, np.float32)
-    distribution = ListedCategorical(lists)
+    distribution = RowCategorical(ACTIONS, lists)
     for _ in range(2):
         network.forward(ROWS)
         distribution.prepare(network.outputs, lists, ROWS)
@@ -57,6 +57,34 @@ def test_an_embedding_and_a_softmax_over_listed_outputs(torch):
     assert distribution.log_prob == pytest.approx(log_prob.detach().numpy(), abs=1e-5)
     assert distribution.entropy == pytest.approx(theirs.entropy().detach().numpy(), abs=1e-5)
     assert_gradients_match(network.parameters, weights)
+
+
+@kernel
+def draw(distribution, legal, random, actions):
+    for i in range(len(actions)):
+        distribution.draw(0, legal[0], random, actions[i])
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_a_softmax_over_many_actions(torch, masked):
+    random, count = np.random.default_rng(0), 45
+    masks = random.random((ROWS, count)) < (0.5 if masked else 1)
+    outputs = (random.normal(size=(ROWS, count)) - 200 * random.integers(2, size=(ROWS, 1))).astype(np.float32)
+    legal, gradient = masks[:, : count * masked].copy(), np.ones_like(outputs)
+    actions, slopes = (masks * random.random(masks.shape)).argmax(1)[:, None], random.random(ROWS, np.float32)
+    distribution, drawn = categorical(np.array([count]), legal), np.zeros((50_000, 1), int)
+    distribution.prepare(outputs, legal, ROWS)
+    differentiate(distribution, actions, slopes, gradient)
+    draw(distribution, legal, Random(0), drawn)
+
+    logits = torch.tensor(outputs, requires_grad=True)
+    theirs = torch.distributions.Categorical(logits=logits.masked_fill(~torch.tensor(masks), -1e9))
+    log_prob = theirs.log_prob(torch.tensor(actions[:, 0]))
+    (torch.tensor(slopes) * log_prob + 0.3 * theirs.entropy()).sum().backward()
+    assert distribution.log_prob == pytest.approx(log_prob.detach().numpy(), abs=1e-4)
+    np.testing.assert_allclose(gradient, logits.grad, atol=1e-4)
+    assert masks[0, drawn].all()
+    assert np.bincount(drawn[:, 0], minlength=count) / len(drawn) == pytest.approx(theirs.probs[0].tolist(), abs=0.01)
 
 
 def test_both_streams_of_a_dueling_network_teach_one_embedding(torch):
