@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import yaml
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.utils import create_config_search_path
 from hydra.errors import HydraException
@@ -13,16 +12,17 @@ from hydra.types import RunMode
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from rlrun.config import reader
 from rlrun.config.schema import GROUPS
 from rlrun.errors import BadInput, suggest
 from rlrun.keys import Values, as_overrides, flatten
+from rlrun.limits import DEEPEST
 from rlrun.paths import user_path
 from rlrun.sources import PACKAGE
 
 PRIMARY = "rlrun"  # Not "config", which a user's conf/ may well have for a program of their own.
 DESIGN_KEYS = "sweep", "variants"
 """Those of an experiment that make it a sweep. Their values are left as the file has them."""
-YAML_ERRORS = yaml.YAMLError, OmegaConfBaseException, HydraException, OSError, ValueError
 
 
 def shipped(folder: str) -> Path:
@@ -43,6 +43,7 @@ class Library:
         self.home, self.folders = home, list(dict.fromkeys(folders))
         self.compose = functools.cache(self._compose)
         self.read = functools.cache(self._read)
+        self._including: list[Path] = []
 
     def _places(self, group: str) -> list[Path]:
         places = [folder / group for folder in self.folders]
@@ -86,30 +87,36 @@ class Library:
             self.require(group, option)
         search_path = create_config_search_path(None)
         for folder in reversed(self.folders):
-            search_path.prepend("rlrun", f"file://{folder}")
+            search_path.prepend("rlrun", f"{reader.SCHEME}://{folder}")
         try:
             overrides = [f"{group}='{option}'" for group, option in choices]
             composed = ConfigLoaderImpl(search_path).load_configuration(PRIMARY, overrides, RunMode.RUN)
-        except YAML_ERRORS as error:
-            raise BadInput(f"The files in conf/ do not compose: {_one_line(error)}") from None
+        except BadInput:
+            raise
+        except RecursionError:
+            raise BadInput("The files in conf/ do not compose: one includes itself through its defaults.") from None
+        except (OmegaConfBaseException, HydraException, OSError, ValueError) as error:
+            raise BadInput(f"The files in conf/ do not compose: {reader.one_line(error)}") from None
         tree: Any = OmegaConf.to_container(composed)
         chosen = tree.pop("hydra")["runtime"]["choices"]
         return {group: chosen[group] for group in GROUPS}, flatten(tree)
 
-    def _read(self, file: Path, parents: tuple[Path, ...] = ()) -> Values:
+    def _read(self, file: Path) -> Values:
         """A file of overrides. An option is written as `algo: dqn`, or in a defaults list as Hydra has it."""
-        if file.resolve() in parents:
+        if file.resolve() in self._including:
             raise BadInput(f"{file} includes itself through its defaults.")
-        try:
-            with file.open("rb") as stream:
-                tree = OmegaConf.to_container(OmegaConf.load(stream))
-        except YAML_ERRORS as error:
-            raise BadInput(f"{file} is not valid YAML: {_one_line(error)}") from None
+        if len(self._including) > DEEPEST:
+            raise BadInput(f"{self._including[0]} includes files more than {DEEPEST} deep through its defaults.")
+        tree = OmegaConf.to_container(reader.load(file)[0])
         if not (tree and isinstance(tree, dict)) or not isinstance(defaults := tree.pop("defaults", []), list):
             raise BadInput(f"{file} must hold settings, one to a line, such as `steps: 1e5`.")
         values: Values = {}
-        for included in self._defaults(file, defaults, (*parents, file.resolve())):
-            values |= included
+        self._including.append(file.resolve())
+        try:
+            for included in self._defaults(file, defaults):
+                values |= included
+        finally:
+            self._including.pop()
         match tree.get("hydra"):
             case {"sweeper": {"params": sweep}, **rest} if rest.keys() <= {"mode"}:  # A sweep, as Hydra writes one.
                 values["sweep"] = sweep
@@ -117,13 +124,13 @@ class Library:
         design = {key: tree.pop(key) for key in DESIGN_KEYS if key in tree}
         return values | design | as_overrides(tree)
 
-    def _defaults(self, file: Path, entries: list[Any], parents: tuple[Path, ...]) -> Iterator[Values]:
+    def _defaults(self, file: Path, entries: list[Any]) -> Iterator[Values]:
         for entry in entries:
             if isinstance(entry, dict):
                 yield {str(group).split()[-1].lstrip("/"): option for group, option in entry.items()}
             elif entry != "_self_":
                 sibling = file.parent / f"{entry}.yaml"
-                yield self.read(sibling if _is_file(sibling) else self.require("experiment", entry), parents)
+                yield self.read(sibling if _is_file(sibling) else self.require("experiment", entry))
 
 
 def _is_file(path: Path) -> bool:
@@ -131,7 +138,3 @@ def _is_file(path: Path) -> bool:
         return path.is_file()
     except OSError:  # The name is too long, say.
         return False
-
-
-def _one_line(error: Exception) -> str:
-    return " ".join(str(error).partition("\n\n")[0].split())[:300]
