@@ -15,6 +15,7 @@ import platformdirs
 import yaml
 
 from rlrun.errors import BadInput, first_line
+from rlrun.limits import check_stored_yaml
 from rlrun.paths import user_path
 from rlrun.runs.files import write_text
 
@@ -66,6 +67,7 @@ def read_plan(root: Path, name: str) -> dict[str, Any]:
 
 
 def _parse_yaml(data: bytes) -> Any:
+    check_stored_yaml(data)
     return yaml.load(data, yaml.CSafeLoader)
 
 

@@ -65,8 +65,8 @@ class Study:
 
     def fresh_sweep(self, number: int, config: Config) -> Sweep:
         """Each winner has a folder, since more trials can bring another."""
-        seeds, tree = range(config.run.seed, config.run.seed + self.fresh_seeds), config.to_tree()
-        jobs = [Job(str(seed), {"seed": seed}, tree | {"seed": seed}, config.explicit) for seed in seeds]
+        seeds = range(config.run.seed, config.run.seed + self.fresh_seeds)
+        jobs = [Job(str(seed), {"seed": seed}, config.to_tree() | {"seed": seed}, config.explicit) for seed in seeds]
         return Sweep(self.root / FRESH / f"trial-{number:04d}", self.origin, self.command, jobs, self.launcher)
 
     def write_best(self, config: Config, drawn: Values, summary: str) -> None:
