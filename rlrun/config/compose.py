@@ -7,15 +7,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
-
 from rlrun.algos.agent import LearnerSettings
 from rlrun.config.design import is_launchers
+from rlrun.config.interpolation import filled_in
 from rlrun.config.library import DESIGN_KEYS, Library
 from rlrun.config.overrides import PATH_KEYS
 from rlrun.config.schema import GROUPS, OPTIONAL_SECTIONS, SECTIONS, Config, RunSettings, settings_class, shapes_weights
-from rlrun.errors import BadInput, first_line, suggest
+from rlrun.errors import BadInput, suggest
 from rlrun.keys import Values, as_overrides, nest
 from rlrun.runs import directory
 from rlrun.settings import default_of, fields_of, rule_of
@@ -183,13 +181,4 @@ def _resolved(values: Values) -> dict[str, Any]:
     if not pending:
         return nest(values)
     plain = {key: value for key, value in values.items() if key not in pending}
-    context = OmegaConf.create(Config.from_tree(nest(plain)).to_tree())
-    for key, value in pending.items():
-        OmegaConf.update(context, key, value)
-    for key in pending:
-        try:
-            value = OmegaConf.select(context, key, throw_on_missing=True)
-            plain[key] = OmegaConf.to_object(value) if OmegaConf.is_config(value) else value
-        except OmegaConfBaseException as error:
-            raise BadInput(f"{key}={pending[key]} cannot be resolved ({first_line(error)}).") from None
-    return nest(plain)
+    return nest(plain | filled_in(pending, Config.from_tree(nest(plain)).to_tree()))
