@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rlrun.config.library import DESIGN_KEYS, Library
-from rlrun.config.overrides import MOST_JOBS, choices, split
+from rlrun.config.overrides import MOST_JOBS, choices, split, too_many_jobs
 from rlrun.errors import BadInput, suggest
 from rlrun.keys import SAME, Values, as_overrides
 
@@ -59,13 +59,23 @@ def values_of(key: str, axis: str | list[Any], library: Library) -> list[Any]:
 
 def expand(design: Design, library: Library) -> Iterator[Values]:
     """The settings of each job."""
-    grids = [{key: values_of(key, axis, library) for key, axis in grid.items()} for grid in design.grids]
-    if sum(math.prod(map(len, grid.values())) for grid in grids) > MOST_JOBS:
-        longest = max((len(values), key) for grid in grids for key, values in grid.items())[1]
-        raise BadInput(f"A sweep can have at most {MOST_JOBS:,} jobs. Sweep fewer values of {longest}.")
+    grids: list[dict[str, list[Any]]] = []
+    jobs = 0
+    for axes in design.grids:
+        grids.append(_written_out(axes, MOST_JOBS - jobs, library))
+        jobs += math.prod(map(len, grids[-1].values()))
     for grid in grids:
         for values in itertools.product(*grid.values()):
             yield as_overrides(dict(zip(grid, values, strict=True)))
+
+
+def _written_out(axes: Axes, most_jobs: int, library: Library) -> dict[str, list[Any]]:
+    grid, jobs = {}, 1
+    for key, axis in axes.items():
+        grid[key] = values_of(key, axis, library)
+        if (jobs := jobs * len(grid[key])) > most_jobs:
+            raise too_many_jobs(max(grid, key=lambda name: len(grid[name])))
+    return grid
 
 
 def _selected(known: list[str], wanted: object) -> list[str]:

@@ -107,17 +107,19 @@ def new_root(jobs: list[Job], label: str) -> Path:
 
 
 def check_jobs(root: Path, origin: Path, jobs: list[Job]) -> Workload:
-    plans: dict[str, Plan] = {}
-    written = 0
+    """One plan at a time, since each may hold demonstrations or another run's weights."""
+    alike: dict[str, list[Job]] = {}
     for job in jobs:
-        key = repr(job.config | {"seed": None})
-        plan = plans[key] = plans.get(key) or Plan(Config.from_tree(job.config), origin)
-        plan.check_disk(root, others=written)
-        written += plan.checkpoint_bytes
-    inputs = {origin / user_path(text) for plan in plans.values() for text in _possible_paths(plan.config)}
-    fit = min((plan.copies_in_memory for plan in plans.values()), default=1)
-    by_error = frozenset(bool(plan.value_error) for plan in plans.values())
-    return Workload(root, sorted(filter(os.path.exists, {origin, *inputs})), len(jobs), fit, by_error)
+        alike.setdefault(repr(job.config | {"seed": None}), []).append(job)
+    written, inputs, fits, by_error = 0, {origin}, [], set()
+    for seeds in alike.values():
+        plan = Plan(Config.from_tree(seeds[0].config), origin)
+        plan.check_disk(root, others=written + (len(seeds) - 1) * plan.checkpoint_bytes)
+        written += len(seeds) * plan.checkpoint_bytes
+        inputs |= {origin / user_path(text) for text in _possible_paths(plan.config)}
+        fits.append(plan.copies_in_memory)
+        by_error.add(bool(plan.value_error))
+    return Workload(root, sorted(filter(os.path.exists, inputs)), len(jobs), min(fits, default=1), frozenset(by_error))
 
 
 def _possible_paths(config: Config) -> Iterator[str]:
