@@ -2,14 +2,18 @@
 
 import contextlib
 import dataclasses
+import functools
 import math
 import types
 from collections.abc import Callable
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from rlrun.errors import BadInput, suggest
+from rlrun.limits import check_depth
 
 LARGEST_COUNT = 10**15
+
+_hints_of = functools.lru_cache(256)(get_type_hints)  # A sweep builds each class for every job.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,8 +60,12 @@ def build(cls: type, values: dict[str, Any], prefix: str) -> Any:
     fields = fields_of(cls)
     for name in values.keys() - fields.keys():
         raise BadInput(f"Unknown setting {prefix}{name}. {suggest(prefix + name, (prefix + key for key in fields))}")
-    checked, hints = {}, get_type_hints(cls)
+    checked, hints = {}, _hints_of(cls)
     for name, value in values.items():
+        try:
+            check_depth(value)
+        except ValueError as error:
+            raise BadInput(f"{prefix}{name} cannot be used: {error}.") from None
         try:
             checked[name] = _convert(value, hints[name], rule_of(fields[name]))
         except ValueError as error:
@@ -88,7 +96,7 @@ def _convert(value: Any, hint: Any, rule: Rule) -> Any:
             return number
     elif hint is bool and str(value).lower() in ("true", "false"):
         return str(value).lower() == "true"
-    elif isinstance(value, origin or hint):
+    elif isinstance(value, origin or hint) and not (hint is str and "\0" in value):  # No path can hold that.
         return value
     raise ValueError(describe(hint, rule))
 
