@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from rlrun.errors import BadInput, first_line, suggest
-from rlrun.paths import user_path
+from rlrun.paths import found_from
 from rlrun.sources import digest_files, source_files
 
 
@@ -35,15 +35,13 @@ def load(reference: str, key: str, origin: Path) -> tuple[Any, str]:
 
 
 def load_module(reference: str, key: str, origin: Path) -> UserModule:
-    """A relative path is looked for in `origin`, where the run began, and then in the current folder."""
     place, _, name = reference.rpartition(":")
     if not (place and name):
         raise BadInput(f"{key}={reference} must have the form path/file.py:Name or module:Name.")
     if place.endswith(".py"):
-        files = [folder / user_path(place) for folder in (origin, Path.cwd())]
-        if not (found := [file for file in files if file.is_file()]):
-            raise BadInput(f"{key}={reference}: there is no file {files[0]}.")
-        place = str(found[0].resolve())
+        if not os.path.isfile(file := found_from(origin, place)):  # noqa: PTH113 (Any text is safe with it.)
+            raise BadInput(f"{key}={reference}: there is no file {file}.")
+        place = str(file.resolve())
     folders = [Path(place).parent, origin] if place.endswith(".py") else [origin, Path.cwd()]
     _put_first_on_path(folders)
     known = _loaded.get(place)
