@@ -8,9 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rlrun.jit import Array
+from rlrun.limits import require_memory
 
 Outcome = tuple[float, int, float, bool]
 """Its chance, the next state, the reward, and whether the episode terminates."""
+MODEL_TYPES = {"chances": float, "next_states": np.int64, "rewards": float, "terminates": bool, "starts": float}
+KNOWN_AXES = {"features": 2, "weights": 1, "policy": 1, "behavior": 1}
+SOLVING_BYTES = 24
+"""For each pair of states."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +28,26 @@ class Model:
     terminates: Array
     starts: Array  # The chance of starting in each state.
 
+    def __post_init__(self) -> None:
+        """Kernels may take its states as indices."""
+        shape, states = np.shape(self.chances), len(self.starts)
+        tables = self.next_states, self.rewards, self.terminates
+        if (
+            len(shape) != 3
+            or (states,) != shape[:1]
+            or np.ndim(self.starts) != 1
+            or {*map(np.shape, tables)} != {shape}
+        ):
+            raise ValueError(
+                "a model needs four arrays of the shape [state, action, outcome], and a start for each state"
+            )
+        if not (_are_chances(self.chances) and np.isin(self.next_states, np.arange(states)).all()):
+            raise ValueError("the outcomes of each action must lead to states, with chances that add up to 1")
+        if not (_are_chances(self.starts) and np.isfinite(self.rewards).all()):
+            raise ValueError("a model needs finite rewards, and chances of starting that add up to 1")
+        for name, kind in MODEL_TYPES.items():
+            object.__setattr__(self, name, np.ascontiguousarray(getattr(self, name), kind))
+
     @classmethod
     def of(cls, starts: ArrayLike, actions: int, outcomes: Callable[[int, int], Sequence[Outcome]]) -> Self:
         """States and actions count from 0."""
@@ -32,12 +57,11 @@ class Model:
         for row, own in zip(table, listed, strict=True):
             row[: len(own)] = own
         chances, following, rewards, ends = np.moveaxis(table, -1, 0).reshape(4, len(first), actions, -1).copy()
-        if not (np.allclose(chances.sum(-1), 1) and ((following >= 0) & (following < len(first))).all()):
-            raise ValueError("the outcomes of each action must lead to states, with chances that add up to 1")
-        return cls(chances, following.astype(np.int64), rewards, ends != 0, first / first.sum())
+        return cls(chances, following, rewards, ends, first / (first.sum() or 1))
 
     def _moves(self, policy: Array) -> Array:
         """The chance of going on from each state to each other, under a policy of shape [state, action]."""
+        require_memory(SOLVING_BYTES * len(policy) ** 2, "Solving the task's model", "Leave it out of knowledge().")
         moves, states = np.zeros((len(policy),) * 2), np.arange(len(policy))[:, None, None]
         np.add.at(moves, (states, self.next_states), policy[..., None] * self.chances * ~self.terminates)
         return moves
@@ -53,6 +77,11 @@ class Model:
             return None
         rewards = (policy[..., None] * self.chances * self.rewards).sum(axis=(1, 2))
         return np.linalg.solve(np.eye(len(states)) - moves, rewards[states])
+
+
+def _are_chances(values: ArrayLike) -> bool:
+    chances = np.asarray(values, np.float64)
+    return bool((chances >= 0).all() and np.allclose(chances.sum(-1), 1))
 
 
 def _spread(reached: Array, links: Array) -> Array:
@@ -78,3 +107,19 @@ class Knowledge:
     policy: Sequence[float] | None = None
     behavior: Sequence[float] | None = None
     """The chance of each action under the policy to predict, and under the one to follow meanwhile."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.model, Model | None):
+            raise ValueError("its knowledge's model must be a Model")
+        for name, axes in KNOWN_AXES.items():
+            if (given := getattr(self, name)) is None:
+                continue
+            values, are_chances = np.asarray(given, np.float64), name in ("policy", "behavior")
+            if values.ndim != axes or not values.size or not np.isfinite(values).all():
+                raise ValueError(
+                    f"its knowledge's {name} must be a {'table' if axes > 1 else 'list'} of finite numbers"
+                )
+            if are_chances and (values < 0).any():
+                raise ValueError(f"its knowledge's {name} has a chance below 0")
+            if are_chances:
+                object.__setattr__(self, name, values.tolist())

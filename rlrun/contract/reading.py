@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from rlrun.errors import BadInput
+
 UNKNOWN = -1
 
 
@@ -24,6 +26,12 @@ class Reading:
     @property
     def slots(self) -> list[int]:
         return [entry for group in self.groups for entry in group]
+
+    def check(self, size: int) -> None:
+        """Kernels take its entries as indices into an observation of that size."""
+        entries = *self.numbers, *self.slots, *self.hidden
+        if len(self.scales) != len(self.numbers) or min(entries, default=0) < 0 or max(entries, default=0) >= size:
+            raise BadInput(f"The reading of an observation does not fit its {size:,} entries.")
 
     @classmethod
     def from_json(cls, stored: dict[str, Any] | None) -> Self | None:

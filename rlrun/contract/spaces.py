@@ -177,10 +177,12 @@ class Spaces:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "masked", self.masked or self.listed)
+        if self.reading:
+            self.reading.check(self.obs.size)
 
     @property
     def choices(self) -> int:
-        return int(self.action.counts.sum())
+        return sum(self.action.counts.tolist())
 
     @property
     def mask_width(self) -> int:
