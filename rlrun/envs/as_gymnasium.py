@@ -18,6 +18,7 @@ from rlrun.envs.gym.spaces import to_gymnasium
 from rlrun.envs.pool import OpenedTask
 from rlrun.jit import Array, load_state, saved_state
 from rlrun.registration import id_of
+from rlrun.settings import LARGEST_COUNT
 
 Opener = Callable[[], OpenedTask]
 METADATA = {"render_modes": ["rgb_array"], "render_fps": 30}
@@ -28,6 +29,8 @@ class Driver:
 
     def __init__(self, open_task: Opener, size: int, max_steps: int | None) -> None:
         """With no `max_steps`, the task has its own limit."""
+        if not (size >= 1 and 0 <= (max_steps or 0) <= LARGEST_COUNT):
+            raise ValueError(f"num_envs must be at least 1, and max_episode_steps from 0 to {LARGEST_COUNT:.0e}.")
         task, self.arguments = open_task(), (open_task, size, max_steps)
         self.batch = task.batch(size, max_steps=task.max_steps if max_steps is None else max_steps, episode_limit=0)
         self.pool, self.begun = task.make_pool(self.batch), False

@@ -22,16 +22,20 @@ from rlrun.envs import pipeline as pipelines
 from rlrun.envs.compiled_pool import BatchedPool, PipedPool
 from rlrun.envs.game import Game, GamePool
 from rlrun.envs.games import GAMES
+from rlrun.envs.params import as_declared, declared_kinds, located
 from rlrun.envs.pool import OpenedTask, RestartingSettings
 from rlrun.envs.task import Task
 from rlrun.envs.tasks import TASKS
 from rlrun.envs.variation import Varied, varied_in
 from rlrun.envs.varied_pool import extremes, make_varied
 from rlrun.errors import BadInput, first_line, suggest
+from rlrun.limits import require_memory
 
 BUILT_IN = TASKS | GAMES
 ENTRY_POINTS = "rlrun.tasks"
 AUDITED_STEPS = 200
+STATE_ITEM_BYTES = 8
+MOST = {"max_steps": settings.LARGEST_COUNT, "opening": settings.LARGEST_COUNT, "search_depth": 10_000}
 METHODS = "reset", "step", "observe", "mask", "list_legal", "actor", "other_reward", "appraise"
 
 
@@ -43,16 +47,20 @@ class Settings(RestartingSettings):
         if isinstance(pipeline, pipelines.Atari):
             raise BadInput("pipeline=atari is for the games of ALE, with env=gym or env=envpool.")
         cls, source_hash = (BUILT_IN[task], None) if task in BUILT_IN else _users_class(task, origin)
+        kinds = dict.fromkeys(self.params, str) | declared_kinds(cls)  # `build` judges the rest.
+        self.params = as_declared(self.params, kinds)
         try:
-            varied = varied_in(self.params)
-            instances = extremes(cls, lambda values: settings.build(cls, self.params | values, "env.params."), varied)
+            varied, params = varied_in(self.params), located(self.params, origin)
+            instances = extremes(cls, lambda values: settings.build(cls, params | values, "env.params."), varied)
             instance, limits = instances[0], [each.max_steps for each in instances]
-            raw = instance.spaces()
+            raw, known = instance.spaces(), instance.knowledge()
         except BadInput:
             raise
         except Exception as error:
             raise BadInput(f"task={task} could not be made: {first_line(error)}") from error
         if source_hash:
+            if not isinstance(known, Knowledge):
+                raise BadInput(f"task={task}: knowledge() must return a Knowledge.")
             _try_out(task, instance, raw)
         return _opened(instance, pipeline, self.time_limit(max(limits) if all(limits) else 0), source_hash, varied)
 
@@ -63,6 +71,7 @@ def _opened(
     raw, kind = task.spaces(), functools.partial(PipedPool, pipeline) if pipeline.is_on else BatchedPool
     known = Knowledge() if pipeline.is_on else task.knowledge()
     own: dict[str, Any] = {"knowledge": dataclasses.replace(known, model=None) if varied else known, "varied": varied}
+    own["env_bytes"] = STATE_ITEM_BYTES * int(task.state_size)
     if isinstance(task, Game):
         raw, kind = dataclasses.replace(raw, seats=SEATS), GamePool
         own |= {"opponents": minimax.opponents(task), "opening": task.opening}
@@ -111,8 +120,12 @@ def _try_out(task: str, instance: Task, spaces: Any) -> None:
     for role, space in ("observation", spaces.obs), ("action", spaces.action):
         if space.low.shape != space.high.shape or not space.size or not (space.low <= space.high).all():
             raise BadInput(f"task={task}: the {role} space needs low and high bounds of one shape, with low <= high.")
-    if not isinstance(getattr(instance, "state_size", None), int | np.integer) or instance.state_size < 0:
+    if not _is_count(getattr(instance, "state_size", None)):
         raise BadInput(f"task={task} needs a state_size: the count of numbers in its state.")
+    require_memory(STATE_ITEM_BYTES * int(instance.state_size), f"task={task}", "Lower its state_size.")
+    for name, most in MOST.items():
+        if not _is_count(count := getattr(instance, name, 0) or 0, most):
+            raise BadInput(f"task={task}: {name} must be an int from 0 to {most:,}, not {count!r}.")
     for method, switch, on in ("mask", "masked", spaces.masked), ("list_legal", "listed", spaces.listed):
         if getattr(type(instance), method) is not getattr(Task, method) and not on:
             raise BadInput(f"task={task} has {method}(), which needs Spaces(..., {switch}=True).")
@@ -130,6 +143,10 @@ def _try_out(task: str, instance: Task, spaces: Any) -> None:
             raise BadInput(f"task={task} calls a function that needs Python's runtime. Use math, or a loop.") from error
         file, line = instance.step.__code__.co_filename, instance.step.__code__.co_firstlineno
         raise BadInput(f"{file}, line {line}: step must return a number and a bool: reward, terminated.") from error
+
+
+def _is_count(value: Any, most: int = settings.LARGEST_COUNT) -> bool:
+    return isinstance(value, int | np.integer) and 0 <= int(value) <= most
 
 
 def _lone_pool(task: Task) -> BatchedPool:

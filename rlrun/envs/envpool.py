@@ -13,12 +13,14 @@ from rlrun import machine
 from rlrun.contract import Batch, Space, Spaces
 from rlrun.envs import infos
 from rlrun.envs import pipeline as pipelines
+from rlrun.envs.params import as_declared, declared_kinds, located
 from rlrun.envs.pool import OpenedTask, Pool, PoolSettings
 from rlrun.errors import BadInput, first_line, require_extra, suggest
 from rlrun.jit import Array
 from rlrun.settings import setting
 
 SEED_BITS = 30  # It adds each environment's number to a signed 32-bit seed.
+ENV_BYTES = 2**12
 LONGEST = 2**31 - 2
 OURS = "num_envs", "batch_size", "num_threads", "seed", "env_seed", "max_episode_steps", "max_num_players"
 SPLIT_GAMES = {"episodic_life": "pipeline.end_on_life_loss", "reward_clip": "pipeline.clip_reward"}
@@ -49,7 +51,9 @@ class Settings(PoolSettings):
             _atari(envpool.make_spec(name), pipeline) if isinstance(pipeline, pipelines.Atari) else ({}, pipeline)
         )
         sticky = {"repeat_action_probability": 0.25} if task != name else {}  # As ALE's own ids have it.
-        params = sticky | own | self.params
+        if self.params:
+            self.params = as_declared(self.params, declared_kinds(None, envpool.make_spec(name).config._asdict()))
+        params = sticky | own | located(self.params, origin)
         try:
             with warnings.catch_warnings(action="ignore"):  # Its float32 spaces have float64 bounds.
                 spec = envpool.make_spec(name, **params)
@@ -71,7 +75,7 @@ class Settings(PoolSettings):
         return OpenedTask(
             remaining.spaces(raw), remaining, limit, None, make_pool, SEED_BITS,
             eval_width=machine.cores() * 4, why_unseeded="EnvPool ignores the seed of a reset",
-            own_skip=pipeline.skip if own else 1,
+            own_skip=pipeline.skip if own else 1, env_bytes=ENV_BYTES,
         )  # fmt: skip
 
     def for_video(self) -> Self:

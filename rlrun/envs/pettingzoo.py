@@ -16,6 +16,7 @@ from rlrun.contract.game import SEATS
 from rlrun.contract.legal import MOST_LISTED
 from rlrun.envs import pipeline as pipelines
 from rlrun.envs.gym import SlotSettings
+from rlrun.envs.params import as_declared, declared_kinds, located
 from rlrun.envs.pool import OpenedTask
 from rlrun.errors import BadInput, first_line, require_extra, suggest
 
@@ -36,7 +37,8 @@ class Settings(SlotSettings):
 
         self.refuse_varied("pettingzoo")
         constructor, source_hash = _constructor(task, origin)
-        make = functools.partial(Turns, constructor, self.params)
+        self.params = as_declared(self.params, declared_kinds(constructor))
+        make = functools.partial(Turns, constructor, located(self.params, origin))
         try:
             with guarded(self.timeout), contextlib.ExitStack() as stack:
                 stack.callback(close_quietly, turns := make(0, {}))

@@ -15,14 +15,16 @@ from rlrun.jit import Array, compiled, kernel, zeros
 from rlrun.settings import redefault, setting
 
 LEARNING = "algo is one that learns", lambda algo: "net" in algo.uses
-MOST_VALUES = 2**28
+MOST_VALUES = 2**24
 
 
 @dataclass
 class Settings:
     """Each step is off until its key is given."""
 
-    skip: int = setting(1, "Repeat each action for this many of the task's steps, and sum their rewards.", least=1)
+    skip: int = setting(
+        1, "Repeat each action for this many of the task's steps, and sum their rewards.", least=1, most=10_000
+    )
     max_pool: bool = setting(
         False,
         "Take each pixel's maximum over the last two of those steps.",
@@ -86,8 +88,7 @@ class Settings:
             raise BadInput("pipeline.skip would repeat actions that this task's mask no longer allows. Leave it at 1.")
         edited = map(self._edited, raw.obs.fields)
         frame = raw.obs.mapped(lambda _: next(edited))
-        if frame.size * self.stack > MOST_VALUES:
-            raise BadInput(f"An observation can hold at most {MOST_VALUES:,} values. Lower pipeline.stack or resize.")
+        _check_values(sum(field.space.size for field in frame.fields) * self.stack)
         return replace(raw, obs=frame.mapped(self._stacked), frames=self.stack)
 
     def window(self, image: Image) -> list[int]:
@@ -105,6 +106,7 @@ class Settings:
         shape = size = tuple(self.resize or self.window(image)[2:])
         if image.depth > 1 and not self.grey:
             shape = (image.planes, *size) if image.planes > 1 else (*size, image.channels)
+        _check_values(math.prod(shape))
         return Space(space.kind, np.full(shape, space.low.min()), np.full(shape, space.high.max()))
 
     def _stacked(self, space: Space) -> Space:
@@ -112,6 +114,13 @@ class Settings:
             return space
         kind = "multi-discrete" if space.kind == "discrete" else space.kind
         return Space(kind, np.stack([space.low] * self.stack), np.stack([space.high] * self.stack))
+
+
+def _check_values(count: int) -> None:
+    if count > MOST_VALUES:
+        raise BadInput(
+            f"An observation can hold at most {MOST_VALUES:,} values, not {count:,}. Lower pipeline.stack or resize."
+        )
 
 
 @dataclass

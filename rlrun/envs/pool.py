@@ -19,11 +19,16 @@ from rlrun.contract.knowledge import Knowledge
 from rlrun.envs import pipeline as pipelines
 from rlrun.envs.faults import Fault
 from rlrun.envs.infos import Sums
+from rlrun.envs.params import located
 from rlrun.envs.variation import Varied, varied_in
 from rlrun.errors import BadInput
 from rlrun.jit import Array
+from rlrun.limits import require_memory
 from rlrun.settings import setting
 from rlrun.sources import digest_data
+
+MOST_BATCH_VALUES = 2**30
+"""A table's lists have offsets of 32 bits."""
 
 
 @contextlib.contextmanager
@@ -124,8 +129,20 @@ class OpenedTask:
     """Of the tables that a user's compiled task holds, which may have come from files."""
     own_skip: int = 1
     """The frames that the pool itself takes in a step. Limits count frames."""
+    env_bytes: int = 0
+    """The least memory that an environment takes, beyond its row of the batch."""
+
+    def check_size(self, size: int) -> None:
+        if size * (width := max(self.spaces.obs.size, self.spaces.legal_width)) > MOST_BATCH_VALUES:
+            raise BadInput(
+                f"A batch holds at most {MOST_BATCH_VALUES:,} values, and each environment has {width:,}. "
+                "Lower env.num_envs."
+            )
+        needed = Batch.bytes_needed(self.spaces, size) + size * self.env_bytes
+        require_memory(needed, f"A pool of {size:,}", "Lower env.num_envs.")
 
     def batch(self, size: int, **options: int) -> Batch:
+        self.check_size(size)
         own = {"max_steps": self.max_steps, "seed_bits": self.seed_bits, "skip": self.pipeline.skip}
         kind = GameBatch if self.spaces.seats > 1 else Batch
         return kind(
@@ -176,8 +193,8 @@ class PoolSettings(ABC):
         return self
 
     def input_hashes(self, origin: Path) -> dict[str, str]:
-        """Of the files that parameters name. The task finds them from the current folder, so this does too."""
-        files = {name: Path(value) for name, value in self.params.items() if isinstance(value, str)}
+        """Of the files that parameters name."""
+        files = {name: Path(value) for name, value in located(self.params, origin).items() if isinstance(value, str)}
         hashes = {f"env.params.{name}": digest_data(file) for name, file in files.items() if os.path.isfile(file)}  # noqa: PTH113
         code = "".join(user_code.load(reference, "env.wrappers", origin)[1] for reference in self.references())
         return hashes | ({"env.wrappers": code} if code else {})

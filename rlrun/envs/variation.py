@@ -58,6 +58,10 @@ class Varied:
     def ends(self) -> list[Any]:
         return [end for sampler in self.samplers for end in sampler.ends]
 
+    def admits(self, values: Any) -> bool:
+        """Whether they lie within its ends, or round from what does."""
+        return bool(((math.floor(min(self.ends)) <= values) & (values <= math.ceil(max(self.ends)))).all())
+
     def fractional(self) -> "Varied":
         ranges = ([(float(low), float(high)) for low, high in each.ranges] for each in self.samplers)
         return replace(self, samplers=[replace(s, ranges=r) for s, r in zip(self.samplers, ranges, strict=True)])
@@ -155,7 +159,9 @@ def _number(value: Any, key: str) -> Any:
     """Text too, since YAML reads 1e-3 as that."""
     try:
         if math.isfinite(number := float(value)) and abs(number) < 2**53:
-            return value if isinstance(value, int) else int(value) if str(value).strip().isdigit() else number
+            return (
+                value if isinstance(value, int) else int(value) if str(value).strip().lstrip("+-").isdigit() else number
+            )
     except (TypeError, ValueError, OverflowError):
         pass
     raise BadInput(f"{key}: {value!r} is not a finite number.")

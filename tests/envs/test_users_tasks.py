@@ -100,6 +100,9 @@ def test_a_typing_error_points_at_its_line_in_a_few_lines(parts, line, words):
         ("action, random):", "action):", "step must take"),
         ("state_size = 2", "", "state_size"),
         ("[9, 9]", "[9]", "bounds of one shape"),
+        ("state_size = 2", "state_size = 10**14", "Lower its state_size"),
+        ("max_steps = 0", "max_steps = 1e3", "max_steps must be an int"),
+        ("max_steps = 0", "def knowledge(self): return Knowledge(policy=[2, -1])", "chance below 0"),
     ],
 )
 def test_a_part_that_is_missing_is_named(old, new, words):

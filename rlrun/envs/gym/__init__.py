@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from rlrun.envs import pipeline as pipelines
 from rlrun.envs.pool import OpenedTask, RestartingSettings
 from rlrun.errors import BadInput
+from rlrun.limits import require_memory
 from rlrun.settings import setting
 
 if TYPE_CHECKING:
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 SEED_BITS = 31  # Environments hand their seed to np.random.seed, or to C.
 CHECK_SECONDS = 30.0
+ENV_BYTES, WORKER_BYTES = 2**13, 2**25
+"""The least that an environment in Python takes, and a process for some."""
 
 
 @dataclass
@@ -22,11 +25,14 @@ class SlotSettings(RestartingSettings):
     """Of environments in Python, each in a slot of its own."""
 
     workers: int = setting(0, "Processes that divide the environments. 0 steps them in this one.", least=0, most=1024)
-    timeout: float | None = setting(300.0, "Seconds after which a step or reset has hung. null is never.", above=0)
+    timeout: float | None = setting(
+        300.0, "Seconds after which a step or reset has hung. null is never.", above=0, most=10**6
+    )
 
     def opened(self, recipe: "Recipe", source_hash: str | None, limit: int, **more: Any) -> OpenedTask:
         from rlrun.envs.gym.pool import GymPool
 
+        require_memory(self.workers * WORKER_BYTES, f"env.workers={self.workers}", "Lower it.")
         make_pool, width = functools.partial(GymPool, recipe, self.workers), self.workers or 1
         return OpenedTask(
             recipe.spaces,
@@ -37,6 +43,7 @@ class SlotSettings(RestartingSettings):
             SEED_BITS,
             width,
             varied=recipe.varied,
+            env_bytes=ENV_BYTES,
             **more,
         )
 

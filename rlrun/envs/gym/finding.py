@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import inspect
 from collections.abc import Callable
 from copy import deepcopy
 from pathlib import Path
@@ -18,6 +17,7 @@ from rlrun.envs.gym import suites
 from rlrun.envs.gym.slot import MaskReader, Recipe, close_quietly
 from rlrun.envs.gym.spaces import action_space, observation_space
 from rlrun.envs.gym.watchdog import guarded
+from rlrun.envs.params import as_declared, declared_kinds, located
 from rlrun.envs.task import Task
 from rlrun.envs.variation import last_values, refuse_other_spaces, varied_in
 from rlrun.errors import BadInput, first_line, suggest
@@ -33,7 +33,9 @@ SET_BY_ATARI = "frameskip", "obs_type", "continuous", "sound_obs"
 def find(task: str, settings: "Settings", origin: Path, pipeline: pipelines.Settings) -> tuple[Recipe, str | None, int]:
     """How to make it, the hash of its source, and its time limit."""
     constructor, spec, source_hash = _constructor(task, origin, pipeline)
-    params, limit = settings.params, settings.time_limit(spec and spec.max_episode_steps)
+    kinds = _kinds(constructor, spec) if settings.params else {}
+    settings.params = as_declared(settings.params, kinds)
+    params, limit = located(settings.params, origin), settings.time_limit(spec and spec.max_episode_steps)
     if isinstance(pipeline, pipelines.Atari):
         if not suites.is_atari(spec):
             raise BadInput(f"pipeline=atari is for the games of ALE. For task={task}, set pipeline's keys one by one.")
@@ -66,21 +68,17 @@ def find(task: str, settings: "Settings", origin: Path, pipeline: pipelines.Sett
 
     varied = varied_in(params)
     raw, read_mask = probe(last_values(varied))
-    varied |= {name: each.fractional() for name, each in varied.items() if _is_fractional(name, constructor, spec)}
+    varied |= {name: each.fractional() for name, each in varied.items() if kinds.get(name) is float}
     refuse_other_spaces(varied, raw, lambda values: probe(values)[0])
     imports = [(reference, origin) for reference in (task, *settings.references()) if ":" in reference]
     return Recipe(make, read_mask, raw, pipeline, settings.timeout, imports, varied), source_hash, limit
 
 
-def _is_fractional(name: str, constructor: Maker, spec: Any) -> bool:
-    """Whether the environment itself says that this argument is a float."""
+def _kinds(constructor: Maker, spec: Any) -> dict[str, type]:
     maker = spec.entry_point if spec else constructor
-    maker = gymnasium.envs.registration.load_env_creator(maker) if isinstance(maker, str) else maker
-    declared = inspect.signature(maker).parameters.get(name)
-    defaults = spec and spec.kwargs.get(name), declared and declared.default
-    return any(isinstance(each, float) for each in defaults) or bool(
-        declared and declared.annotation in (float, "float")
-    )
+    with contextlib.suppress(Exception):  # Making it will say what is wrong.
+        maker = gymnasium.envs.registration.load_env_creator(maker) if isinstance(maker, str) else maker
+    return declared_kinds(maker, spec and spec.kwargs)
 
 
 def _spaces(env: Any, task: str, timeout: float | None) -> tuple[Spaces, MaskReader | None]:
@@ -137,6 +135,7 @@ def _wrapper(entry: str | dict[str, Any], origin: Path) -> Maker:
         raise BadInput(f"env.wrappers: Gymnasium has no {name}. {advice}")
     if key := NORMALIZERS.get(getattr(wrapper, "__name__", "")):
         raise BadInput(f"env.wrappers: {name} would forget its statistics in each evaluation. Use {key}=true.")
+    arguments = as_declared(arguments, declared_kinds(wrapper))
     return lambda env: wrapper(env, **deepcopy(arguments))
 
 

@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Self
 
 from rlrun.envs import pipeline as pipelines
+from rlrun.envs.params import located
 from rlrun.envs.pool import OpenedTask, RestartingSettings
 from rlrun.errors import BadInput, require_extra
-from rlrun.paths import found_from
 from rlrun.settings import build, setting
 
 MOST_GAMES, TIME_LIMIT, LONGEST = 2**14, 2000, 20_000
 SHAPING = "damage_reward", "level_reward", "board_reward", "no_progress_penalty"
-DECKS = "deck", "second_deck"
 HEURISTICS = "base", "aggressive", "control"
 
 
@@ -34,21 +33,13 @@ class Settings(RestartingSettings):
         self.refuse_varied("weiss")
         if task != self.default_task:
             raise BadInput(f"env=weiss has only task=weiss, not {task}. env.params.deck chooses the cards.")
-        rules, limit = build(Rules, self._located(origin).params, "env.params."), self.time_limit(TIME_LIMIT)
+        rules, limit = build(Rules, located(self.params, origin), "env.params."), self.time_limit(TIME_LIMIT)
         if self.num_envs > MOST_GAMES or not 0 < limit <= LONGEST:
             raise BadInput(f"env=weiss takes env.num_envs up to {MOST_GAMES:,}, and env.max_steps of 1 to {LONGEST:,}.")
         return OpenedTask(
             pipeline.spaces(rules.spaces()), pipeline, limit, None, functools.partial(WeissPool, rules, self.workers),
             notes=NOTES, opponents={name: functools.partial(Heuristic, name) for name in HEURISTICS},
         )  # fmt: skip
-
-    def _located(self, origin: Path) -> Self:
-        files = {name: deck for name in DECKS if isinstance(deck := self.params.get(name), str)}
-        paths = {name: str(found_from(origin, deck)) for name, deck in files.items() if deck.endswith(".json")}
-        return replace(self, params=self.params | paths)
-
-    def input_hashes(self, origin: Path) -> dict[str, str]:
-        return RestartingSettings.input_hashes(self._located(origin), origin)
 
     def for_evaluation(self) -> Self:
         """Shaping is an aid to learning, so a score counts only wins and losses."""

@@ -13,6 +13,7 @@ from rlrun.contract import Space, Spaces
 from rlrun.contract.reading import Reading
 from rlrun.envs.weiss import SHAPING
 from rlrun.errors import BadInput, first_line, suggest
+from rlrun.limits import read_small
 from rlrun.settings import setting
 
 STAGE_SLOT = "card", 2.0, 1.0, 5000.0, 2.0, 2.0, 1.0
@@ -73,16 +74,16 @@ def _cards(deck: str | list[int], name: str) -> list[int]:
             deck = _read_deck(Path(deck))
         # In the order of weiss-sim's deck builder, which a seed's shuffle depends on.
         return sorted(weiss_sim.cards.resolve_deck(deck, rules_profile="approx", card_pool="all"))
-    except (OSError, ValueError, TypeError, OverflowError, weiss_sim.WeissSimError) as error:
+    except (OSError, ValueError, TypeError, OverflowError, RecursionError, weiss_sim.WeissSimError) as error:
         raise BadInput(f"env.params.{name} is not a deck that can be played: {first_line(error)}") from None
 
 
 def _read_deck(file: Path) -> Any:
     """weiss-sim writes out the counts before it checks their sum."""
-    deck = json.loads(file.read_bytes())
+    deck = json.loads(read_small(file))
     if not isinstance(deck, list | dict):
         raise ValueError("it must hold a list of card ids, or counts by card")
-    if isinstance(deck, dict) and sum(map(int, deck.values())) > DECK_SIZE:
+    if isinstance(deck, dict) and sum(abs(int(count)) for count in deck.values()) > DECK_SIZE:
         raise ValueError(f"its counts come to more than {DECK_SIZE} cards")
     return deck
 
