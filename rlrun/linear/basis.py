@@ -16,6 +16,9 @@ from rlrun.settings import setting
 
 LARGEST_BOUND = 1e30
 """Some tasks write the largest float32 for infinity."""
+LEAST_SPAN = 1e-300
+"""A narrower one has no finite inverse, and features would be looked up at NaN."""
+MOST_AXES = 10_000
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class Basis:
 def _bounds(spaces: Spaces) -> tuple[Array, Array, Array]:
     """Of each number in an observation, and whether it is whole. Then it stands in the middle of a cell of its own."""
     members = [field.space for field in spaces.obs.fields]
+    if (axes := sum(space.size for space in members)) > MOST_AXES:
+        raise BadInput(f"A basis takes observations of at most {MOST_AXES:,} numbers, not {axes:,}. Use a network.")
     whole = np.concatenate([np.full(space.size, space.dtype.kind != "f") for space in members])
     low = np.concatenate([space.low.ravel().astype(np.float64) for space in members])
     high = np.concatenate([space.high.ravel().astype(np.float64) for space in members])
@@ -98,9 +103,10 @@ class Scaled(Settings):
                 f"Number {endless[0]} of the observation has no finite range for the basis to span. "
                 f"Give one with {choice}basis.low=[...] basis.high=[...], each of length {len(low)}."
             )
-        if ((low >= high) if self.low or self.high else (low > high)).any():
+        high = high if self.low or self.high else np.where(low == high, low + 1, high)
+        if (high - low < LEAST_SPAN).any():
             raise BadInput("basis.low must be below basis.high, for each number of the observation.")
-        return low, np.where(low == high, low + 1, high)
+        return low, high
 
 
 def _end(name: str, given: list[float] | None, bound: Array, stated: object) -> Array:
