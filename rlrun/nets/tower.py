@@ -12,6 +12,8 @@ from rlrun.nets.parameters import Block, Parameters
 
 Step = Callable[[Parameters, list[Tensor], Tensor], list[Layer]]
 """From the tensors so far and a new one, to the layers that fill that."""
+MOST_FLOATS = 2**27
+"""In all the layers of one picture."""
 
 
 class Tower:
@@ -26,6 +28,11 @@ class Tower:
     def _add(self, step: Step, image: Image, rectified: bool) -> None:
         self.steps.append((step, image.size, rectified))
         self.image, self.floats = image, self.floats + image.size
+        if self.floats > MOST_FLOATS:
+            raise BadInput(
+                f"The convolutions of a picture can give at most {MOST_FLOATS:,} values. "
+                "Shrink it with pipeline.resize, or choose a smaller net."
+            )
 
     def convolve(self, channels: int, size: int, stride: int = 1, relu: bool = True, skip: int = 0) -> None:
         """`skip` adds the tensor from that many steps back."""
