@@ -10,12 +10,15 @@ from rlrun.contract import Batch, Encoder, Space, Spaces
 from rlrun.contract.images import Image
 from rlrun.contract.reading import Reading
 from rlrun.contract.spaces import Field, Keys
+from rlrun.errors import BadInput
 from rlrun.jit import Array, Saved, compiled, copy, f32, fill, kernel, zeros
 from rlrun.jit.maths import clip
 from rlrun.settings import setting
 
 MOST_DEVIATIONS = 10.0
 LEAST_VARIANCE = 1e-12
+MOST_CLASSES = 10**15
+"""Their count must fit 64 bits. Far fewer fit in memory, if a network reads them."""
 LARGEST_BOUND = 2**16
 """A larger bound on a picture stands for none."""
 
@@ -94,7 +97,9 @@ class OneHot(Fixed):
     offsets: Array
 
     def __init__(self, space: Space) -> None:
-        self.width, self.offsets = int(space.counts.sum()), np.cumsum(space.counts) - space.counts - space.low.ravel()
+        if (width := sum(space.counts.tolist())) > MOST_CLASSES:
+            raise BadInput(f"Discrete observations can take {MOST_CLASSES:,} values in all, not {width:,}. Use a Box.")
+        self.width, self.offsets = width, np.cumsum(space.counts) - space.counts - space.low.ravel()
 
     def encode(self, obs: Array, inputs: Array) -> None:
         fill(inputs, 0)
