@@ -125,6 +125,15 @@ def _lay_out(part: Any) -> Layout:
     return Layout(kind, memory.ctypes.data, [memory, *tables])
 
 
+def parts_within(part: Any, kind: type[T]) -> Iterator[T]:
+    """Those of a kind that it holds, at any depth."""
+    if isinstance(part, kind):
+        yield part
+    elif isinstance(part, tuple) or is_part(part):
+        for member in part if isinstance(part, tuple) else (getattr(part, name) for name in part._declaration.fields):
+            yield from parts_within(member, kind)
+
+
 def _saved_fields(part: Any, path: str, seen: set[int]) -> Iterator[tuple[str, Any, str]]:
     for index, member in enumerate(part if isinstance(part, tuple) else ()):
         yield from _saved_fields(member, f"{path}.{index}", seen)
