@@ -12,7 +12,7 @@ import numpy as np
 from rlrun.algos.agent import Weights
 from rlrun.envs import infos
 from rlrun.errors import BadInput, RunFailed, first_line
-from rlrun.jit import Array, load_state, saved_state
+from rlrun.jit import Array, saved_state
 from rlrun.runs import checkpoints, directory, trajectories
 from rlrun.runs.tables import TABLES, TableWriter, part_name
 from rlrun.stages import in_step_order
@@ -55,9 +55,11 @@ class Journal:
             self._load()
 
     def _load(self) -> None:
+        from rlrun.training.soundness import load_checked
+
         try:
             self.progress = Progress(**json.loads(checkpoints.read(self.root, "last", "progress")["json"].item()))
-            load_state(self.parts.stateful, checkpoints.read(self.root, "last", "state"))
+            load_checked(self.parts, lambda group: checkpoints.read(self.root, "last", group))
         except (KeyError, ValueError) as error:
             if isinstance(error, BadInput):
                 raise
