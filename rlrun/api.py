@@ -18,11 +18,11 @@ from rlrun.games.record import Record
 from rlrun.jit import Array
 from rlrun.keys import nest
 from rlrun.paths import user_path
-from rlrun.runs import checkpoints, directory, files
+from rlrun.runs import directory, files
 from rlrun.runs.tables import read_table
 from rlrun.settings import build
 from rlrun.training import launch
-from rlrun.training.actors import OtherRun, supplies_for
+from rlrun.training.actors import OtherRun, greedy_actor, read_policy, supplies_for
 from rlrun.training.assembly import check_lessons, open_for_evaluation
 from rlrun.training.evaluation import Trial
 from rlrun.training.faults import FaultLedger
@@ -121,7 +121,8 @@ class Run:
         supplies = replace(supplies_for(config, Batch(task.spaces, 1), origin), knowledge=task.knowledge)
         if (error := config.algo.value_error(supplies)) is None:
             raise BadInput("There is a value error only for a prediction, on a task that knows its true values.")
-        return error(self._weights(checkpoint))
+        greedy_actor(config, supplies.batch, origin, weights := self._weights(checkpoint))  # It refuses a misfit.
+        return error(weights)
 
     def contest(self, opponent: str | Path | None = None, *overrides: str, **options: Any) -> Record:
         """Wins, draws and losses in a game. See `play`."""
@@ -246,4 +247,4 @@ class Run:
     def _weights(self, checkpoint: str) -> dict[str, Array]:
         if checkpoint not in ("last", "best"):
             raise BadInput(f"A checkpoint is last or best, not {checkpoint}.")
-        return checkpoints.read(self.path, checkpoint, "policy")
+        return read_policy(self.path, checkpoint)

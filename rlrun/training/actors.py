@@ -10,8 +10,8 @@ import numpy as np
 from rlrun.algos.agent import Agent, Supplies, Weights
 from rlrun.config.schema import Config
 from rlrun.contract import Batch, Spaces
-from rlrun.errors import BadInput
-from rlrun.jit import load_state
+from rlrun.errors import BadInput, first_line
+from rlrun.jit import Array, load_state
 from rlrun.paths import found_from
 from rlrun.runs import checkpoints, directory
 from rlrun.stages.encoders import encoder_for, images_of
@@ -37,8 +37,22 @@ def _others_actor(reference: str, key: str, origin: Path, batch: Batch) -> Agent
 def greedy_actor(config: Config, batch: Batch, origin: Path, policy: Weights) -> Agent:
     """The actor for what `Assembly.policy` gave."""
     supplies = supplies_for(config, batch, origin)
-    load_state({"encoder": supplies.encoder}, policy)
-    return config.algo.actor(supplies, policy)
+    try:
+        load_state({"encoder": supplies.encoder}, policy)
+        return config.algo.actor(supplies, policy)
+    except BadInput:
+        raise
+    except (KeyError, ValueError) as error:
+        raise BadInput(f"The run's weights do not fit its config.yaml ({first_line(error)}).") from None
+
+
+def read_policy(root: Path, checkpoint: str) -> dict[str, Array]:
+    """rlrun saves only finite weights. Others could become an index, as the bounds of a basis do."""
+    weights = checkpoints.read(root, checkpoint, "policy")
+    for name, values in weights.items():
+        if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
+            raise BadInput(f"The weights {name} in {checkpoints.path_of(root, checkpoint)} are not finite numbers.")
+    return weights
 
 
 @dataclass(frozen=True)
@@ -54,7 +68,7 @@ class OtherRun:
         try:
             root = directory.locate(found_from(origin, reference))
             manifest, config = directory.read_manifest(root), Config.from_tree(directory.read_config(root))
-            weights = checkpoints.read(root, "last", "policy")
+            weights = read_policy(root, "last")
         except BadInput as error:
             raise BadInput(f"{key}={reference}: {error}") from None
         if spaces and (changes := spaces.changes_from(Spaces.from_json(manifest["spaces"]), loosely=True)):

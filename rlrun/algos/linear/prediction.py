@@ -84,7 +84,9 @@ class PredictionSettings(LinearSettings):
         return Advised(self._adviser(supplies, supplies.batch), learner) if self._is_advised(supplies) else learner
 
     def acting(self, kit: Kit, weights: Weights) -> Chooser:
-        return Fixed(kit, np.array(weights["chances"]), None, 0.0) if "chances" in weights else Obedient(kit)
+        if "chances" not in weights:
+            return Obedient(kit)
+        return Fixed(kit, np.array(weights["chances"], np.float64).reshape(kit.path.legal.shape[1]), None, 0.0)
 
     def actor(self, supplies: Supplies, weights: Weights) -> Agent:
         actor = super().actor(supplies, weights)

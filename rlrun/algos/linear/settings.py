@@ -106,8 +106,8 @@ class LinearSettings(AlgorithmSettings):
         stated = Knowledge(weights["basis.low"], weights["basis.high"], features=weights.get("basis.table"))
         basis = replace(supplies.basis.on(spaces, stated), low=np.array(stated.low), high=np.array(stated.high))
         kit = Kit(replace(supplies, knowledge=stated), basis, 1, self.value_outputs(spaces))
-        kit.values.weights[:], chooser = weights["values"], self.acting(kit, weights)
-        return LinearActor(kit, chooser)
+        kit.values.weights[:] = weights["values"].reshape(kit.values.weights.shape)
+        return LinearActor(kit, self.acting(kit, weights))
 
     def acting(self, kit: Kit, weights: Weights) -> Chooser:
         chooser = self.chooser(kit)
