@@ -10,9 +10,8 @@ from rlrun.config.schema import Config
 from rlrun.contract import Spaces
 from rlrun.envs.pool import OpenedTask, global_streams_kept
 from rlrun.errors import BadInput
+from rlrun.inspection.recorded import checked_transitions
 from rlrun.inspection.rehearsal import Difference, first_difference
-from rlrun.jit import Array
-from rlrun.runs.trajectories import read_transitions
 from rlrun.training.assembly import first_training_seed
 
 
@@ -31,8 +30,7 @@ def verify(root: Path, config: Config, task: OpenedTask, spaces: Spaces) -> Verd
         raise BadInput(f"{name} cannot be replayed: {task.why_unseeded}.")
     batch = task.batch(config.env.num_envs, episode_limit=0, recorded_every=1)
     with global_streams_kept(), contextlib.closing(task.make_pool(batch)) as pool:
-        for rows in read_transitions(root, spaces):
-            _check_rows(root, rows, config.env.num_envs, spaces)
+        for rows in checked_transitions(root, spaces, task.varied, config.env.num_envs):
             if difference := first_difference(pool, rows, first_training_seed(config)):
                 pool.close()
                 if not (batch.faults or pool.repeats_itself()):
@@ -44,12 +42,3 @@ def verify(root: Path, config: Config, task: OpenedTask, spaces: Spaces) -> Verd
     if not steps:
         raise BadInput(f"{root} has no trajectories to replay. record.trajectories keeps them.")
     return Verdict(episodes, steps, None)
-
-
-def _check_rows(root: Path, rows: dict[str, Array], width: int, spaces: Spaces) -> None:
-    """Kernels take these as indices."""
-    inside = ((rows["env"] >= 0) & (rows["env"] < width)).all()
-    if len(counts := spaces.action.counts):
-        inside &= ((rows["action"] >= 0) & (rows["action"] < counts)).all()
-    if not inside or len(rows["final_obs"]) != np.count_nonzero(rows["terminated"] | rows["truncated"]):
-        raise BadInput(f"The trajectories of {root} do not fit its config.yaml.")

@@ -44,7 +44,13 @@ def _holds_ids(legal: Any) -> bool:
 
 
 def _from_ids(rows: Any, actions: int) -> Array:
+    if not all(np.isin(ids, np.arange(actions)).all() for ids in rows):
+        raise ValueError(f"the ids in legal must be from 0 to {actions - 1}")
     return np.array([np.isin(np.arange(actions), ids) for ids in rows], bool).reshape(len(rows), actions)
+
+
+def _overflows(rows: Array, dtype: np.dtype[Any]) -> bool:
+    return bool(np.abs(rows).max(initial=0) > np.finfo(dtype).max)
 
 
 class Policy:
@@ -127,6 +133,8 @@ class Policy:
             raise ValueError(f"{name} must be numbers of shape {['batch', *space.shape]}, not {list(rows.shape)}")
         if not np.isfinite(rows).all():
             raise ValueError(f"{name} holds NaN or infinity")
+        if space.dtype.kind == "f" and rows.itemsize > space.dtype.itemsize and _overflows(rows, space.dtype):
+            raise ValueError(f"{name} holds numbers that are too large for {space.dtype}")
         if space.kind != "continuous" and not space.contains(rows.reshape(-1, *space.shape)):
             raise ValueError(f"{name} must be whole numbers from {space.low} to {space.high}")
         if space.dtype.kind != "f" and rows.dtype != space.dtype and (rows.astype(space.dtype) != rows).any():
@@ -148,7 +156,10 @@ class Policy:
         shape, counts = (rows, self.spaces.choices), self.spaces.action.counts
         if legal is None:
             return np.broadcast_to(True, shape)
-        mask = _from_ids(legal, shape[1]) if self.spaces.listed and _holds_ids(legal) else _stacked(legal).astype(bool)
+        mask = _from_ids(legal, shape[1]) if self.spaces.listed and _holds_ids(legal) else _stacked(legal)
+        if mask.dtype != bool and not np.isin(mask, (0, 1)).all():
+            raise ValueError("legal must be a mask of true and false, not ids or scores")
+        mask = mask.astype(bool, copy=False)
         if mask.shape != shape:
             raise ValueError(f"legal must have shape {list(shape)}, not {list(mask.shape)}")
         if len(counts) and not np.logical_or.reduceat(mask, np.cumsum(counts) - counts, axis=1).all():
