@@ -36,6 +36,8 @@ class Cells:
     def matrix(self, width: int, wanted: Array | None = None) -> Array:
         """A row for each that is `wanted`, or for all."""
         wanted = np.ones(len(self.counts), bool) if wanted is None else wanted
+        if width == 1:
+            self.refuse(wanted & (self.counts > 1), "where the task has 1 number. Leave out any thousands separator")
         self.refuse(wanted & (self.counts != width), f"where the task has {width:,} number{'s' * (width != 1)}")
         rows = (self.values if wanted.all() else self.values[np.repeat(wanted, self.counts)]).reshape(-1, width)
         self.refuse(spread(wanted, ~np.isfinite(rows).all(1)), "which is not finite")

@@ -64,6 +64,8 @@ def _transitions(columns: Columns, spaces: Spaces, best: float, outcomes: bool, 
             if columns.raw(name) is None:
                 columns.require(name, ", which all but plain cloning needs")
     reward = _numbers(columns, "reward", count).astype(np.float64)
+    if (too_large := np.abs(reward) > np.finfo(np.float32).max).any():
+        columns.require("reward").refuse(too_large, "which is too large")
     terminated, truncated = (_flags(columns, name, count) for name in ("terminated", "truncated"))
     episode, t = _episodes(columns, count), _numbers(columns, "t", count)
     order = np.lexsort((t, episode))
@@ -113,7 +115,7 @@ def _within(cells: Cells, space: Space, wanted: Array, bounded: bool) -> Array:
     if space.dtype.kind != "f":
         cells.refuse(spread(wanted, (values != np.rint(values)).any(1)), "where the task has whole numbers")
         bounded = True
-    elif not bounded:
+    else:
         cells.refuse(spread(wanted, (np.abs(values) > np.finfo(space.dtype).max).any(1)), "which is too large")
     if bounded:
         slack = ROUNDING * np.abs(values) if space.dtype.kind == "f" else 0
@@ -132,7 +134,9 @@ def _legal(columns: Columns, spaces: Spaces, actions: Cells, action: Array) -> A
         masks = np.zeros((count, spaces.choices), bool)
         masks[owners, cells.values.astype(np.int64)] = True
     else:
-        masks = cells.matrix(spaces.choices) != 0
+        marks = cells.matrix(spaces.choices)
+        masks = marks != 0
+        cells.refuse((masks != marks).any(1), "which is not a mask of true and false")
     if spaces.masked:
         starts = np.cumsum(spaces.action.counts) - spaces.action.counts
         actions.refuse(~np.take_along_axis(masks, starts + action, 1).all(1), "which its legal does not allow")

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import rlrun
-from rlrun.contract import Spaces
+from rlrun.contract import Space, Spaces
 from rlrun.demos.cells import Columns
 from rlrun.demos.transitions import read
 from tests.support import cli
@@ -95,6 +95,8 @@ def test_arrays_as_numpy_prints_them_lose_only_their_last_digits(run):
         ("obs", "[1 2 ... 4]", "column obs, row 5 .* cut short"),
         ("reward", "1,000", "column reward, row 5 .* two things"),
         ("reward", "(0.5)", "column reward, row 5 .* a minus"),
+        ("reward", "1,250.5", "column reward, row 5 .* thousands separator"),
+        ("reward", 1e300, "column reward, row 5 .* too large"),
         ("terminated", "maybe", "column terminated, row 5 holds 'maybe'"),
         ("t", 0, "column t, row 5 .* another row"),
     ],
@@ -105,6 +107,38 @@ def test_what_does_not_fit_is_refused_with_its_column_and_row(run, column, value
     table.to_csv("bad.csv")
     with pytest.raises(rlrun.BadInput, match=message):
         demos(run, "bad.csv")
+
+
+PLANE = Spaces(Space.box([-9, -9], [9, 9]), Space.discrete(2), masked=True)
+TYPED = 'Obs_0;Obs_1;Action;Reward;Légende\n1e-3;"-2,5";1;{reward};à gauche\n'
+
+
+@pytest.mark.parametrize(("encoding", "line_end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-8", "\r")])
+def test_a_typed_table_gives_its_values(encoding, line_end):
+    Path("démo.csv").write_text(TYPED.format(reward=1200), encoding, newline=line_end)
+    found = read("démo.csv", Path(), PLANE, 1.0, outcomes=False, rewards=False)
+    assert (found.obs == np.float32([[0.001, -2.5]])).all() and (found.action.item(), found.reward.item()) == (1, 1200)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "message"),
+    [
+        (TYPED.format(reward="1.200"), "utf-8", "column Reward, row 1 holds 1.200, whose point could mean two things"),
+        (TYPED.format(reward=1), "cp1252", "not text in UTF-8"),
+        ("obs;action;legal\n[0 0];1;[1 2]", "utf-8", "column legal, row 1 .* not a mask"),
+    ],
+)
+def test_a_typed_table_that_could_be_misread_is_refused(text, encoding, message):
+    Path("demo.csv").write_text(text, encoding)
+    with pytest.raises(rlrun.BadInput, match=message):
+        read("demo.csv", Path(), PLANE, 1.0, outcomes=False, rewards=False)
+
+
+def test_a_small_file_of_more_numbers_than_memory_holds_is_refused(run, monkeypatch):
+    pd.DataFrame({"action": np.zeros(10**6, np.int8)}).to_parquet("packed.parquet")
+    monkeypatch.setattr("rlrun.machine.available_memory", lambda: 10**6)
+    with pytest.raises(rlrun.BadInput, match=r"needs 3\.8 MiB of memory"):
+        demos(run, "packed.parquet")
 
 
 def test_the_best_episodes_cannot_be_told_without_their_time_limits(run):
