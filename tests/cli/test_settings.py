@@ -146,6 +146,28 @@ def test_an_experiment_reads_the_same_however_it_was_saved(encoding):
     assert (config.names["algo"], config.algo.lr, config.run.steps, config.run.output) == ("qrdqn", 0.001, 2000, "é")
 
 
+@pytest.mark.parametrize(("encoding", "top"), [("utf-8-sig", ""), ("utf-16", ""), ("utf-8", "---\r\n# Réglé\r\n")])
+def test_an_option_in_conf_keeps_its_package_however_it_was_saved(encoding, top):
+    lines = "# @package _global_", "steps: '2e3'", "algo: {name: qrdqn, lr: 1e-3}"
+    write("conf/algo/mine.yaml", top + "\r\n".join(lines), encoding)
+    config = config_of("algo=mine")
+    assert (config.names["algo"], config.algo.lr, config.run.steps) == ("qrdqn", 0.001, 2000)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "words"),
+    [
+        ("variant: été", "cp1252", "not plain text in UTF-8"),
+        ("steps:\xa05\nseed: 1", "utf-8", "at line 2, column 5. It has a no-break space"),
+        ("algo:\n\tlr: 1", "utf-8", r"'\\t'.* at line 2"),
+    ],
+)
+def test_a_file_that_was_saved_wrongly_is_refused_with_the_cause(text, encoding, words):
+    write("mine.yaml", text, encoding)
+    with pytest.raises(rlrun.BadInput, match=rf"mine\.yaml .*{words}"):
+        config_of("experiment=mine.yaml")
+
+
 def test_paths_need_no_quoting():
     write("mes tâches/a=b, c.py", PROBES.read_text())
     cli(
