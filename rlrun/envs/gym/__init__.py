@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 SEED_BITS = 31  # Environments hand their seed to np.random.seed, or to C.
 CHECK_SECONDS = 30.0
-ENV_BYTES, WORKER_BYTES = 2**13, 2**25
+ENV_BYTES, WORKER_BYTES = 2**12, 24 * 2**20
 """The least that an environment in Python takes, and a process for some."""
 
 
