@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import json
-import math
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
@@ -49,7 +48,7 @@ class Space:
 
     @property
     def size(self) -> int:
-        return math.prod(self.shape)
+        return self.low.size
 
     @property
     def nbytes(self) -> int:

@@ -1,6 +1,5 @@
 """A stored policy, for use from Python."""
 
-import contextlib
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -10,65 +9,55 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rlrun.algos.agent import Weights
+from rlrun.algos.agent import Agent, Weights
 from rlrun.config.schema import Config
 from rlrun.contract import Batch, Spaces
 from rlrun.contract.legal import as_lists
 from rlrun.contract.memory import Memory
-from rlrun.contract.spaces import Field
 from rlrun.jit import Array
 from rlrun.training.actors import greedy_actor
+from rlrun.training.given import checked_legal, checked_memory, checked_obs
 
 MOST_ROWS, MOST_VALUES = 256, 2**19
 """That go through the network at once."""
+FEW_ROWS = 16
 
 
-def _stacked(rows: Any) -> Array:
-    """A column of a table is a vector of arrays."""
-    array = np.asarray(rows)
-    return np.stack(list(array)) if array.dtype == object and array.ndim == 1 and len(array) else array
+class _Desk:
+    """An actor, with a batch of a fixed size."""
 
+    def __init__(self, batch: Batch, actor: Agent) -> None:
+        self.batch, self.actor, self.memory = batch, actor, actor.remembers() or Memory(batch)
+        self.everything = self._as_stored(np.ones((batch.size, batch.spaces.choices), bool))
+        self.numbers, self.count, self.is_masked = np.arange(batch.size), 0, True
+        batch.t[:] = self.memory.width > 0  # Or it would take each row for an episode's first, and forget.
 
-def _picked(obs: Any, field: Field) -> Any:
-    """From a structure of arrays, or from a column of structures. A table's tuples have the keys "0", "1" and so on."""
-    if field.keys and not isinstance(obs, Mapping | tuple):
-        return [_picked(tuple(row) if isinstance(row, list) else row, field) for row in obs]
-    for key in field.keys:
-        obs = obs[str(key) if isinstance(obs, Mapping) and key not in obs else key]
-    return obs
+    def _as_stored(self, mask: Array) -> Array:
+        return as_lists(np.nonzero(mask)[1], mask.sum(1), mask.shape[1]) if self.batch.spaces.listed else mask
 
-
-def _holds_ids(legal: Any) -> bool:
-    """As the column `legal` does in the trajectories of a task that lists them."""
-    return getattr(legal, "dtype", None) == np.dtype(object) and all(np.asarray(row).dtype != bool for row in legal)
-
-
-def _from_ids(rows: Any, actions: int) -> Array:
-    if not all(np.isin(ids, np.arange(actions)).all() for ids in rows):
-        raise ValueError(f"the ids in legal must be from 0 to {actions - 1}")
-    return np.array([np.isin(np.arange(actions), ids) for ids in rows], bool).reshape(len(rows), actions)
-
-
-def _overflows(rows: Array, dtype: np.dtype[Any]) -> bool:
-    return bool(np.abs(rows).max(initial=0) > np.finfo(dtype).max)
+    def lay_out(self, obs: Array, mask: Array | None, seen: int) -> None:
+        """`seen` is the count of all rows before these, from which a policy that draws takes its seeds."""
+        batch, count = self.batch, len(obs)
+        batch.obs[:count] = obs
+        if mask is not None:
+            batch.legal[:count] = self._as_stored(mask)
+        elif self.is_masked:
+            batch.legal[:] = self.everything
+        if count != self.count:
+            batch.asks[:] = self.numbers < count
+        self.count, self.is_masked = count, mask is not None
+        np.add(self.numbers, seen, out=batch.episode_seed)
 
 
 class Policy:
     """Takes raw observations, as the task and its pipeline give them, in a batch of any size."""
 
     def __init__(self, config: Config, spaces: Spaces, origin: Path, weights: Weights) -> None:
-        self.spaces, self._algorithm = spaces, config.names["algo"]
-        # A mask is honoured even if the task had none.
-        masked = replace(spaces, masked=len(spaces.action.counts) > 0)
-        self._batch = Batch(masked, max(1, min(MOST_ROWS, MOST_VALUES // spaces.obs.size)))
-        self._actor = greedy_actor(config, self._batch, origin, weights)
-        self._memory = self._actor.remembers() or Memory(self._batch)
-        self._reward_scale = weights.get("reward_scale", np.ones(1)).item()
-        self._batch.t[:] = self.memory_size > 0  # Or it would take each row for an episode's first, and forget.
-
-    @property
-    def memory_size(self) -> int:
-        return self._memory.width
+        self.spaces, self._config, self._origin, self._weights = spaces, config, origin, weights
+        self._most_rows = max(1, min(MOST_ROWS, MOST_VALUES // spaces.obs.size))
+        self._desks: dict[int, _Desk] = {}
+        self._seen = 0
+        self.memory_size = self._desk(1).memory.width
 
     def act(self, obs: Any, legal: ArrayLike | None = None) -> Array:
         """Greedy actions, in the task's units. `legal` is a boolean mask of shape [batch, actions]."""
@@ -85,83 +74,38 @@ class Policy:
         """The learner's estimate of the discounted return from each observation."""
         return self._run(obs, memory, legal, self._estimate)[0]
 
-    def _choose(self) -> Array:
-        self._actor.act()
-        return self._batch.action
+    def _choose(self, desk: _Desk) -> Array:
+        desk.actor.act()
+        return desk.batch.action
 
-    def _estimate(self) -> Array:
-        if (values := self._actor.estimate()) is None:
-            raise TypeError(f"algo={self._algorithm} learns no values")
-        return values / self._reward_scale
+    def _estimate(self, desk: _Desk) -> Array:
+        if (values := desk.actor.estimate()) is None:
+            raise TypeError(f"algo={self._config.names['algo']} learns no values")
+        return values / self._weights.get("reward_scale", np.ones(1)).item()
 
-    def _run(self, obs: Any, memory: Any, legal: Any, compute: Callable[[], Array]) -> tuple[Array, Array]:
+    def _desk(self, rows: int) -> _Desk:
+        """Some actors work on every row of their batch, so a few rows get a small one."""
+        size = min(self._most_rows, 1 if rows <= 1 else FEW_ROWS if rows <= FEW_ROWS else MOST_ROWS)
+        if size not in self._desks:
+            # A mask is honoured even if the task had none.
+            batch = Batch(replace(self.spaces, masked=len(self.spaces.action.counts) > 0), size)
+            self._desks[size] = _Desk(batch, greedy_actor(self._config, batch, self._origin, self._weights))
+        return self._desks[size]
+
+    def _run(self, obs: Any, memory: Any, legal: Any, compute: Callable[[_Desk], Array]) -> tuple[Array, Array]:
         if self.spaces.seats > 1 and isinstance(obs, Mapping):  # As PettingZoo gives it.
             legal = obs.get("action_mask") if legal is None else legal
             obs = obs if self.spaces.obs.fields[0].keys else obs.get("observation")
-        batch, rows = self._batch, self._checked_obs(obs)
-        mask, memory = self._checked_mask(legal, len(rows)), self._checked_memory(memory, len(rows))
-        results = []
-        for first in range(0, len(rows) or 1, batch.size):
-            chunk = slice(first, first + batch.size)
-            count = len(rows[chunk])
-            batch.obs[:count], self._memory.after[:count], allowed = rows[chunk], memory[chunk], mask[chunk]
-            if self.spaces.listed:
-                allowed = as_lists(np.nonzero(allowed)[1], allowed.sum(1), self.spaces.choices)
-            batch.legal[:count] = allowed
-            batch.asks[:count], batch.asks[count:] = True, False
-            batch.episode_seed[:count] = np.arange(batch.steps, batch.steps + count)  # For policies that draw.
-            batch.steps += count
-            results.append(compute()[:count].copy())
-            memory[chunk] = self._memory.after[:count]
-        return np.concatenate(results), memory
-
-    def _checked_obs(self, obs: Any) -> Array:
-        space = self.spaces.obs
-        arrays = [self._checked_array(obs, field) for field in space.fields]
-        if len({len(array) for array in arrays}) > 1:
-            raise ValueError(f"the arrays of obs differ in length: {[len(array) for array in arrays]}")
-        rows = np.zeros((len(arrays[0]), space.size), space.dtype)
-        for field, array in zip(space.fields, arrays, strict=True):
-            field.view(rows)[:] = array
-        return rows
-
-    def _checked_array(self, obs: Any, field: Field) -> Array:
-        space, name, rows = field.space, field.name, np.array(None)
-        with contextlib.suppress(KeyError, IndexError, TypeError):
-            rows = _stacked(_picked(obs, field))
-        if rows.ndim == 0 or rows.shape[1:] not in (space.shape, (space.size,)) or rows.dtype.kind not in "biuf":
-            raise ValueError(f"{name} must be numbers of shape {['batch', *space.shape]}, not {list(rows.shape)}")
-        if not np.isfinite(rows).all():
-            raise ValueError(f"{name} holds NaN or infinity")
-        if space.dtype.kind == "f" and rows.itemsize > space.dtype.itemsize and _overflows(rows, space.dtype):
-            raise ValueError(f"{name} holds numbers that are too large for {space.dtype}")
-        if space.kind != "continuous" and not space.contains(rows.reshape(-1, *space.shape)):
-            raise ValueError(f"{name} must be whole numbers from {space.low} to {space.high}")
-        if space.dtype.kind != "f" and rows.dtype != space.dtype and (rows.astype(space.dtype) != rows).any():
-            raise ValueError(f"{name} must hold values of {space.dtype}, as the task gives them, unscaled")
-        if reading := self.spaces.reading:
-            named = rows.reshape(-1, space.size)[:, reading.slots]
-            for symbol in np.setdiff1d(named[named > 0], reading.symbols)[:1]:
-                raise ValueError(f"{name} holds the id {symbol}, which the policy was not trained with")
-        return rows.reshape(-1, space.size)
-
-    def _checked_memory(self, memory: Any, rows: int) -> Array:
-        shape = rows, self.memory_size
-        checked = np.zeros(shape, np.float32) if memory is None else np.array(memory, np.float32)
-        if checked.shape != shape or not np.isfinite(checked).all():
-            raise ValueError(f"memory must be finite numbers of shape {list(shape)}, not {list(checked.shape)}")
-        return checked
-
-    def _checked_mask(self, legal: ArrayLike | None, rows: int) -> Array:
-        shape, counts = (rows, self.spaces.choices), self.spaces.action.counts
-        if legal is None:
-            return np.broadcast_to(True, shape)
-        mask = _from_ids(legal, shape[1]) if self.spaces.listed and _holds_ids(legal) else _stacked(legal)
-        if mask.dtype != bool and not np.isin(mask, (0, 1)).all():
-            raise ValueError("legal must be a mask of true and false, not ids or scores")
-        mask = mask.astype(bool, copy=False)
-        if mask.shape != shape:
-            raise ValueError(f"legal must have shape {list(shape)}, not {list(mask.shape)}")
-        if len(counts) and not np.logical_or.reduceat(mask, np.cumsum(counts) - counts, axis=1).all():
-            raise ValueError("legal must allow at least one action in each row")
-        return mask
+        rows = checked_obs(self.spaces, obs)
+        mask = None if legal is None else checked_legal(self.spaces, legal, len(rows))
+        memory, desk, results = checked_memory(self.memory_size, memory, len(rows)), self._desk(len(rows)), []
+        for first in range(0, len(rows) or 1, len(desk.numbers)):
+            chunk = slice(first, first + len(desk.numbers))
+            desk.lay_out(rows[chunk], None if mask is None else mask[chunk], self._seen + first)
+            if self.memory_size:
+                desk.memory.after[: desk.count] = memory[chunk]
+            results.append(compute(desk)[: desk.count].copy())
+            if self.memory_size:
+                memory[chunk] = desk.memory.after[: desk.count]
+        self._seen += len(rows)
+        return results[0] if len(results) == 1 else np.concatenate(results), memory
