@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import json
-import math
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
@@ -49,7 +48,7 @@ class Space:
 
     @property
     def size(self) -> int:
-        return math.prod(self.shape)
+        return self.low.size
 
     @property
     def nbytes(self) -> int:
@@ -177,10 +176,12 @@ class Spaces:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "masked", self.masked or self.listed)
+        if self.reading:
+            self.reading.check(self.obs.size)
 
     @property
     def choices(self) -> int:
-        return int(self.action.counts.sum())
+        return sum(self.action.counts.tolist())
 
     @property
     def mask_width(self) -> int:
