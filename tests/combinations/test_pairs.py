@@ -92,6 +92,9 @@ def test_a_forbidden_pair_is_refused_with_nothing_written(pair):
         "algo=td3 trainer=threaded",
         "algo=qrdqn trainer=threaded replay=prioritized",
         "algo=a2c multi-discrete masks init_from",
+        "algo=sac prefill gail normalize.reward",
+        "algo=ppo multi-binary memory onnx",
+        "algo=bc unbounded stacking",
     ],
 )
 def test_it_trains_and_evaluates(words):

@@ -83,8 +83,7 @@ def test_worker_processes_can_follow_a_threaded_run(method):
 
 def test_evaluation_and_recording_do_not_change_what_is_learned(pool):
     settings = *VARIANTS["qrdqn"], f"env={pool}", "steps=2000"
-    unjudged = "eval.episodes=0", "eval.every=0"
-    plain = rlrun.train(*settings, *unjudged, "record.trajectories=none", "record.metrics_every=7", "threads=1")
+    plain = rlrun.train(*settings, "eval.episodes=0", "record.trajectories=none", "record.metrics_every=7", "threads=1")
     assert plain.manifest["fingerprint"] == rlrun.train(*settings, "eval.every=100").manifest["fingerprint"]
     assert plain.evals.empty and plain.trajectories.empty and plain.manifest["score"] is None
 
