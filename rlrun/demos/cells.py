@@ -115,7 +115,10 @@ def _depth(text: str) -> int:
 
 def _cells(name: str, values: pa.Array) -> Cells:
     if _is_text(values):
-        return _from_text(name, values.to_pylist())
+        try:
+            values = values.cast(pa.float64())  # Far quicker, if every cell is a plain number.
+        except pa.ArrowException:
+            return _from_text(name, values.to_pylist())
     ends, is_scalar = np.arange(len(values) + 1), not pa.types.is_nested(values.type)
     while hasattr(values.type, "value_type"):
         ends = np.append(0, np.cumsum(pc.list_value_length(values).fill_null(0).to_numpy()))[ends]

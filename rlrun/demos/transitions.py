@@ -158,13 +158,13 @@ def _episodes(columns: Columns, count: int) -> Array:
     """Numbered in the order of their names. The tables of several runs may be joined, so `run_id` is part of a name."""
     number = np.zeros(count, np.int64)
     for name in "run_id", "episode":
-        if (labels := columns.raw(name)) is not None:
+        if (labels := columns.raw(name)) is not None and (name == "episode" or len(labels.unique()) > 1):
             try:
                 keys = _numbers(columns, name, count)
             except BadInput:
-                if name == "episode" and (labels.null_count or "" in labels.to_pylist()):
+                if name == "episode" and {None, ""} & set(labels.unique().to_pylist()):
                     raise
-                keys = np.array(pc.cast(labels, "string").fill_null("").to_pylist())
+                keys = pc.rank(pc.cast(labels, "string").fill_null(""), tiebreaker="dense").to_numpy()
             ranks = np.unique(keys, return_inverse=True)[1]
             number = np.unique(number * count + ranks, return_inverse=True)[1]
     return number
