@@ -1,12 +1,16 @@
 """The ways in which a command ends badly, each with its exit status."""
 
 import difflib
+import errno
 import importlib
+import shlex
 import signal
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+DISK_ERRORS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO
 
 
 class BadInput(ValueError):
@@ -15,6 +19,21 @@ class BadInput(ValueError):
 
 class Busy(BadInput):
     """Another process is writing the directory."""
+
+
+class DiskRefused(BadInput):
+    """The disk has no room for a run, or will not take it. That is no fault of the run's settings."""
+
+
+class Damaged(BadInput):
+    """A stored file is missing, cut short or altered. `run` is one whose resume would make it again."""
+
+    def __init__(self, finding: str, run: Path | None = None) -> None:
+        super().__init__(finding, run)
+        self.finding, self.run = finding, run
+
+    def __str__(self) -> str:
+        return f"{self.finding}." + (f" To mend it: rlrun resume {shlex.quote(str(self.run))}" if self.run else "")
 
 
 class RunFailed(RuntimeError):
@@ -46,6 +65,15 @@ def require_extra(module: str, user: str, extra: str) -> Any:
 
 def first_line(error: BaseException) -> str:
     return f"{type(error).__name__}: {str(error).strip()}".splitlines()[0].removesuffix(": ")
+
+
+def disk_trouble(error: BaseException | None) -> str | None:
+    """What happened, if the fault is the disk's. That needs no traceback."""
+    if not (isinstance(error, OSError) and error.errno in DISK_ERRORS):
+        return None
+    return (
+        f"{error.filename}: {error.strerror}" if error.filename else f"the output cannot be written: {error.strerror}"
+    )
 
 
 def users_traceback(error: BaseException) -> str:
