@@ -11,7 +11,7 @@ from rlrun.algos.agent import Need, ReturnSettings
 from rlrun.config.schema import GROUPS, Config, settings_class, shapes_weights
 from rlrun.contract import Batch, Spaces
 from rlrun.envs.pool import OpenedTask
-from rlrun.errors import BadInput
+from rlrun.errors import BadInput, DiskRefused
 from rlrun.games.log import GameLog
 from rlrun.games.side import seats_batch
 from rlrun.jit import Array, derive_seed, saved_state
@@ -160,12 +160,12 @@ class Plan:
         return int(sum(need.size * need.saved for need in self.needs))
 
     def check_disk(self, output: Path, in_use: int = 0, others: int = 0) -> None:
-        """A new checkpoint is written before the old one goes. `others` is what other runs will write."""
+        """A run keeps two checkpoints. `others` is what other runs will write."""
         needed = 2 * self.checkpoint_bytes - in_use + others
         free = shutil.disk_usage(next(filter(Path.exists, (output, *output.absolute().parents)))).free
         if needed > free:
             keys = max(self.needs, key=lambda need: need.size * need.saved).keys
-            raise BadInput(
+            raise DiskRefused(
                 f"Checkpoints need {_size(needed)} of disk, and {output} has {_size(free)}. "
                 f"Lower {keys}, or change output."
             )
