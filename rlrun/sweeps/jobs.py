@@ -45,7 +45,7 @@ class Sweep:
         for job in self.jobs:
             tree, taken = job.config, 0
             with contextlib.suppress(BadInput):  # A job that has begun may have been extended on its own.
-                tree = directory.read_config(self.root / job.name)
+                tree = max(directory.read_config(self.root / job.name), tree, key=lambda each: each["steps"])
                 taken = directory.read_manifest(self.root / job.name)["steps"]
             configs.append(with_changes(Config.from_tree(tree), changes, taken).to_tree())
         return replace(self, jobs=[replace(job, config=tree) for job, tree in zip(self.jobs, configs, strict=True)])
@@ -113,7 +113,7 @@ def check_jobs(root: Path, origin: Path, jobs: list[Job]) -> Workload:
         key = repr(job.config | {"seed": None})
         plan = plans[key] = plans.get(key) or Plan(Config.from_tree(job.config), origin)
         plan.check_disk(root, others=written)
-        written += plan.checkpoint_bytes
+        written += 2 * plan.checkpoint_bytes
     inputs = {origin / user_path(text) for plan in plans.values() for text in _possible_paths(plan.config)}
     fit = min((plan.copies_in_memory for plan in plans.values()), default=1)
     by_error = frozenset(bool(plan.value_error) for plan in plans.values())
