@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 import json
+import logging
 import os
 import sys
 import uuid
@@ -18,6 +19,8 @@ import platformdirs
 
 from rlrun.jit import host
 from rlrun.sources import PACKAGE, digest_files, source_files
+
+log = logging.getLogger(__name__)
 
 # Read at import, so that it describes the code that this process runs even if the files are edited later.
 PACKAGE_DIGEST = digest_files(PACKAGE.rglob("*.py"))
@@ -77,6 +80,7 @@ def read(key: str) -> Entry | None:
         return None
     checksum, body = stored[:CHECKSUM_BYTES], stored[CHECKSUM_BYTES:]
     if checksum != hashlib.sha256(body).digest():
+        _warn_once(f"The compile cache in {folder()} has damaged entries, which are compiled again.")
         return None
     header, _, code = body.partition(b"\n")
     return Entry(**json.loads(header), code=code)
@@ -98,7 +102,19 @@ def write(key: str, entry: Entry) -> None:
     code = header.pop("code")
     body = json.dumps(header).encode() + b"\n" + code
     staged = folder() / f"{key}.{uuid.uuid4().hex}"
-    with contextlib.suppress(OSError):  # Without a cache, each process compiles for itself.
+    try:
         folder().mkdir(parents=True, exist_ok=True)
         staged.write_bytes(hashlib.sha256(body).digest() + body)
         staged.replace(folder() / key)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            staged.unlink()
+        _warn_once(
+            f"The compile cache in {folder()} cannot be written ({error.strerror}), so each process compiles again. "
+            "RLRUN_CACHE_DIR names another place for it."
+        )
+
+
+@functools.cache
+def _warn_once(message: str) -> None:
+    log.warning(message)
