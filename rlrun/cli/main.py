@@ -1,6 +1,5 @@
 """The commands and their options. Each imports what it needs when it runs, so that --help is quick."""
 
-import errno
 import gc
 import logging
 import os
@@ -13,7 +12,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from rlrun.errors import BadInput, Interrupted, RunFailed, users_traceback
+from rlrun.errors import BadInput, Interrupted, RunFailed, disk_trouble, users_traceback
 from rlrun.paths import user_path
 
 app = typer.Typer(
@@ -25,7 +24,6 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-DISK_ERRORS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO
 Overrides = Annotated[list[str] | None, Argument(metavar="[OVERRIDE]...", help="KEY=VALUE, in Hydra's grammar.")]
 ConfigDir = Annotated[Path | None, Option("--config-dir", "-cd", help="A folder of options, like conf/.")]
 RunPath = Annotated[str, Argument(metavar="RUN", help="A run directory, or latest.")]
@@ -215,9 +213,8 @@ class _ToStandardError(logging.Handler):
 
 
 def _print_cause(error: RunFailed) -> None:
-    """A full disk needs no traceback."""
     sys.stderr.writelines(getattr(error, "__notes__", ()))
-    if (cause := error.__cause__) and not (isinstance(cause, OSError) and cause.errno in DISK_ERRORS):
+    if (cause := error.__cause__) and not disk_trouble(cause):
         sys.stderr.write(users_traceback(cause))
 
 
@@ -242,6 +239,11 @@ def main() -> None:
         except RunFailed as error:
             _print_cause(error)
             print(f"Error: {error}", file=sys.stderr)
+            raise typer.Exit(1) from None
+        except OSError as error:
+            if not (trouble := disk_trouble(error)):
+                raise
+            print(f"Error: {trouble}.", file=sys.stderr)
             raise typer.Exit(1) from None
         except Interrupted as error:
             print(f"Stopped. To continue:\nrlrun resume {shlex.quote(str(error.path))}", file=sys.stderr)

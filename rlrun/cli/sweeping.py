@@ -1,6 +1,5 @@
 """What `train -m` does, and `resume` for a sweep."""
 
-import contextlib
 import sys
 from pathlib import Path
 
@@ -13,8 +12,8 @@ from rlrun.keys import Values
 from rlrun.launchers.orders import Ending
 from rlrun.launchers.workers import Workers, Workload
 from rlrun.report.text import label, score_text
-from rlrun.runs import directory, files
-from rlrun.sweeps import jobs, results
+from rlrun.runs import directory, files, results
+from rlrun.sweeps import jobs
 from rlrun.sweeps.running import run_sweep
 
 
@@ -29,10 +28,7 @@ def start(overrides: list[str], library: Library, show_only: bool) -> None:
     )
     with prints_as_progress():
         workload = jobs.check_jobs(sweep.root, sweep.origin, composed)
-    with files.claimed(sweep.root), contextlib.ExitStack() as stack:
-        with files.undone_if_refused(sweep.root):
-            workers = stack.enter_context(launcher.open(workload))
-        sweep.write()
+    with launcher.open_new(workload, sweep.write) as workers:
         _announce(sweep, run(sweep, composed, workers, workload))
 
 

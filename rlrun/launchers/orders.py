@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from rlrun.config.schema import Config
-from rlrun.errors import BadInput, Busy, Interrupted, RunFailed, first_line
+from rlrun.errors import BadInput, Busy, DiskRefused, Interrupted, RunFailed, disk_trouble, first_line
 from rlrun.runs import directory
 from rlrun.training import launch
 from rlrun.training.signals import StopRequest
 
 POLL_SECONDS = 0.1
+NOTICED = "rlrun.training", "rlrun.envs", "rlrun.runs"  # Not "Compiling", from each.
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,7 @@ class Ending:
     failure: str | None = None
     notices: list[str] = field(default_factory=list)
     interrupted: bool = False
+    disk_failed: bool = False  # Then the failure says nothing about its settings.
 
 
 class RelayedStop(StopRequest):
@@ -60,7 +62,7 @@ def carry_out(order: Order, stop: RelayedStop | None = None) -> Ending:
         return Ending(f"the machine that it was sent to cannot see {order.stop_file.parent}")
     with contextlib.suppress(OSError):  # The sweep may have been moved, with its files.
         os.chdir(order.origin)
-    failure, details, interrupted = None, [], False
+    failure, details, interrupted, disk_failed = None, [], False, False
     with _notices() as notices:
         try:
             _start_or_resume(order, stop or RelayedStop(order.stop_file))
@@ -69,16 +71,17 @@ def carry_out(order: Order, stop: RelayedStop | None = None) -> Ending:
         except (BadInput, RunFailed) as error:
             failure = str(error).removeprefix(f"{order.root} failed: ")
             details = "".join(getattr(error, "__notes__", ())).splitlines()
+            disk_failed = isinstance(error, DiskRefused) or bool(disk_trouble(error.__cause__))
         except (Exception, SystemExit) as error:
-            failure = first_line(error)
-        return Ending(failure, [record.getMessage() for record in notices] + details, interrupted)
+            failure, disk_failed = disk_trouble(error) or first_line(error), bool(disk_trouble(error))
+        return Ending(failure, [record.getMessage() for record in notices] + details, interrupted, disk_failed)
 
 
 def _start_or_resume(order: Order, stop: RelayedStop) -> None:
     while not stop.signal_number():
         try:
             if directory.is_run(order.root):
-                launch.resume(order.root, {"steps": order.config["steps"]}, stop=stop)
+                launch.resume_job(order.root, {"steps": order.config["steps"]}, stop=stop)
             else:
                 config = Config.from_tree(order.config | {"output": str(order.root)})
                 config.explicit = order.explicit
@@ -92,7 +95,7 @@ def _start_or_resume(order: Order, stop: RelayedStop) -> None:
 @contextlib.contextmanager
 def _notices() -> Iterator[list[logging.LogRecord]]:
     handler = BufferingHandler(capacity=1000)
-    loggers = [logging.getLogger(name) for name in ("rlrun.training", "rlrun.envs")]  # Not "Compiling", from each.
+    loggers = [logging.getLogger(name) for name in NOTICED]
     for logger in loggers:
         logger.addHandler(handler)
         logger.setLevel(logging.INFO)

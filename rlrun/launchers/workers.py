@@ -1,6 +1,7 @@
 """What every launcher provides, and the loop that keeps its workers busy."""
 
 import contextlib
+import shutil
 import time
 from abc import ABC, abstractmethod
 from collections import deque
@@ -9,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rlrun.errors import Interrupted
+from rlrun.errors import BadInput, Interrupted
 from rlrun.launchers.orders import POLL_SECONDS, Ending, Order
-from rlrun.runs import directory
+from rlrun.runs import directory, files
 from rlrun.training.signals import StopRequest
 
 STOP_FILE = ".stop"
@@ -57,6 +58,18 @@ class Launcher(ABC):
     @abstractmethod
     def open(self, workload: Workload) -> contextlib.AbstractContextManager[Workers]:
         """It refuses a cluster that cannot run the jobs. Leaving by an exception abandons those that are running."""
+
+    @contextlib.contextmanager
+    def open_new(self, workload: Workload, write_plan: Callable[[], None]) -> Iterator[Workers]:
+        """In a directory that is claimed first, since a cluster is checked through it. A refusal leaves nothing."""
+        with files.claimed(workload.root), contextlib.ExitStack() as stack:
+            write_plan()  # Before the check leaves files, or a kill would leave a folder that nothing can use.
+            try:
+                workers = stack.enter_context(self.open(workload))
+            except (BadInput, KeyboardInterrupt):
+                shutil.rmtree(workload.root, ignore_errors=True)
+                raise
+            yield workers
 
 
 def drive(

@@ -11,12 +11,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from rlrun.errors import BadInput, first_line
 from rlrun.keys import SAME, Values, as_overrides
 from rlrun.report.statistics import Array
-from rlrun.runs import directory
+from rlrun.runs import directory, results
 from rlrun.runs.tables import column_names, read_columns
 
 NEUTRAL = {"seed", "output", "threads", "tuned", "experiment", "variant", "trial", "record", "checkpoint"}
@@ -121,25 +120,27 @@ def read_runs(paths: Iterable[Path], columns: Columns) -> tuple[list[StoredRun],
 
 
 def _places(root: Path) -> Iterator[Path]:
-    """With those of a sweep's jobs that have not started. Its results name them as its plan does, and load faster."""
+    """With those of a sweep's jobs that have not started."""
     for path in directory.find_runs(root, with_sweeps=True):
         if not (path / directory.SWEEP).is_file():
             yield path
             continue
         try:
-            if (path / directory.RESULTS).is_file():
-                names = pq.ParquetFile(path / directory.RESULTS).read(["path"])["path"].to_pylist()
-            else:
-                names = [job["name"] for job in directory.read_plan(path, directory.SWEEP)["jobs"]]
-            yield from (path / name for name in names if not directory.is_run(path / name))
+            yield from (path / name for name in _job_names(path) if not directory.is_run(path / name))
         except DAMAGE:
             yield path
 
 
+def _job_names(sweep: Path) -> list[str]:
+    """Its results name them as its plan does, and load faster."""
+    if (sweep / directory.RESULTS).is_file():
+        return [row["path"] for row in results.read_results(sweep, ["path"])]
+    return [job["name"] for job in directory.read_plan(sweep, directory.SWEEP)["jobs"]]
+
+
 def _failed_at_once(sweep: Path, found: dict[Path, StoredRun | str]) -> dict[Path, StoredRun]:
     """A job that failed before it had a directory is on record only in its sweep. Its siblings know its hashes."""
-    rows = pq.ParquetFile(sweep / directory.RESULTS).read(["path", "error"]).to_pylist()
-    errors = {row["path"]: row["error"] for row in rows if row["error"] and not directory.is_run(sweep / row["path"])}
+    errors = results.failed_at_once(sweep)
     siblings = [run for path, run in found.items() if path.parent == sweep and isinstance(run, StoredRun)]
     failed = {}
     for job in (job for job in directory.read_plan(sweep, directory.SWEEP)["jobs"] if job["name"] in errors):
@@ -160,7 +161,9 @@ def _try(path: Path, columns: Columns) -> StoredRun | str:
     if not path.exists():
         return "not started"
     if (path / directory.SWEEP).is_file():
-        return "unreadable: the sweep's list of jobs is damaged, so any that are missing go unseen"
+        return (
+            f"unreadable: the sweep's list of jobs is damaged, so any that are missing go unseen. {_why_unlisted(path)}"
+        )
     try:
         manifest = directory.read_manifest(path)
         if manifest["status"] not in ("finished", "failed"):
@@ -169,7 +172,19 @@ def _try(path: Path, columns: Columns) -> StoredRun | str:
         tables = {name: _read(path, name, columns.get(name, [])) for name in names}
         return _stored(path, directory.read_config(path), manifest, tables)
     except DAMAGE as error:
-        return f"unreadable: {error if isinstance(error, BadInput) else first_line(error)}"
+        return f"unreadable: {_cause(error)}"
+
+
+def _why_unlisted(sweep: Path) -> str:
+    try:
+        _job_names(sweep)
+    except DAMAGE as error:
+        return _cause(error)
+    return ""
+
+
+def _cause(error: Exception) -> str:
+    return str(error) if isinstance(error, BadInput) else first_line(error)
 
 
 def _read(path: Path, table: str, wanted: list[str]) -> dict[str, Array]:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rlrun.errors import BadInput, first_line
-from rlrun.runs.files import whole_file
+from rlrun.runs.files import reading, sync_folder, whole_file
 
+LAST, PREVIOUS, BEST, FORMER = "last", "previous", "best", "former"
 Arrays = Mapping[str, NDArray[Any]]
 
 
@@ -21,20 +21,62 @@ def path_of(root: Path, which: str) -> Path:
 
 def write(root: Path, which: str, groups: Mapping[str, Arrays]) -> None:
     arrays = {f"{group}/{name}": array for group, members in groups.items() for name, array in members.items()}
-    with whole_file(root, path_of(Path(), which).as_posix()) as file:
+    previous = path_of(root, PREVIOUS) if which == LAST else None
+    if previous:
+        previous.unlink(missing_ok=True)  # First, so that the disk never holds more than two.
+    with whole_file(root, path_of(Path(), which).as_posix(), old_as=previous) as file:
         np.savez(file, allow_pickle=False, **arrays)
 
 
 def read(root: Path, which: str, group: str) -> dict[str, NDArray[Any]]:
     """One group. The others, which may hold a whole replay store, stay on disk."""
     path, prefix = path_of(root, which), f"{group}/"
-    if not path.is_file():
-        raise BadInput(f"{root} has no {which} checkpoint.")
-    try:
-        with np.load(path, allow_pickle=False) as arrays:
-            return {name.removeprefix(prefix): arrays[name] for name in arrays.files if name.startswith(prefix)}
-    except (OSError, EOFError, ValueError, zipfile.BadZipFile) as error:
-        raise BadInput(f"{path} is damaged ({first_line(error)}).") from None
+    with reading(path, root), zipfile.ZipFile(path) as archive:
+        _check_index(archive)
+        names = [name for name in archive.namelist() if name.startswith(prefix)]
+        return {name.removeprefix(prefix).removesuffix(".npy"): _array(archive, name) for name in names}
+
+
+def _check_index(archive: zipfile.ZipFile) -> None:
+    """No checksum covers it, and a wrong name or length in it would hide arrays."""
+    for entry in archive.infolist():
+        archive.open(entry).close()  # This compares the name with the one before the data.
+        if entry.comment:
+            raise zipfile.BadZipFile("its index has lost entries")
+
+
+def _array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
+    with archive.open(name) as stream:
+        array = np.lib.format.read_array(stream, allow_pickle=False)
+        if stream.read():  # The checksum is compared only at the end, which np.load need not reach.
+            raise zipfile.BadZipFile(f"{name} is longer than its header says")
+    return array
+
+
+def check(root: Path, which: str) -> None:
+    """Every byte of it."""
+    path = path_of(root, which)
+    with reading(path, root), zipfile.ZipFile(path) as archive:
+        _check_index(archive)
+        if name := archive.testzip():
+            raise zipfile.BadZipFile(f"{name} fails its checksum")
+
+
+def go_back(root: Path, to_previous: bool) -> None:
+    """Give up the last checkpoint for the one before it, or else give up both."""
+    last, previous = path_of(root, LAST), path_of(root, PREVIOUS)
+    if to_previous:
+        previous.replace(last)
+    else:
+        previous.unlink(missing_ok=True)
+        last.unlink(missing_ok=True)
+    if last.parent.is_dir():
+        sync_folder(last.parent)
+
+
+def bytes_in_use(root: Path) -> int:
+    """By those that later ones will replace."""
+    return sum(path.stat().st_size for which in (LAST, PREVIOUS) if (path := path_of(root, which)).is_file())
 
 
 def fingerprint(weights: Arrays) -> str:

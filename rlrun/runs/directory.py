@@ -14,14 +14,16 @@ from typing import Any
 import platformdirs
 import yaml
 
-from rlrun.errors import BadInput, first_line
+from rlrun.errors import BadInput
 from rlrun.paths import user_path
-from rlrun.runs.files import write_text
+from rlrun.runs.files import reading, write_text
 
 FORMAT = 1
 OUTPUTS = Path("outputs")
 CONFIG, MANIFEST, SWEEP, STUDY = "config.yaml", "manifest.json", "sweep.yaml", "study.yaml"
 RESULTS = "runs.parquet"
+OPENING, CLOSING = "# Written by rlrun, down to the line that says End.\n", "# End.\n"
+"""Around stored YAML, which would otherwise still parse when it is cut short."""
 
 
 def new_path(label: str) -> Path:
@@ -34,7 +36,7 @@ def config_text(config: dict[str, Any]) -> str:
 
 
 def write_config(root: Path, config: dict[str, Any]) -> None:
-    write_text(root, CONFIG, config_text(config))
+    write_text(root, CONFIG, OPENING + config_text(config) + CLOSING)
 
 
 def write_manifest(root: Path, manifest: dict[str, Any]) -> None:
@@ -43,11 +45,11 @@ def write_manifest(root: Path, manifest: dict[str, Any]) -> None:
 
 def read_config(root: Path) -> dict[str, Any]:
     """As plain data: nothing in it is interpolated."""
-    return _read(root / CONFIG, _parse_yaml)
+    return _read(root / CONFIG, _parse_yaml, root)
 
 
 def read_manifest(root: Path) -> dict[str, Any]:
-    return _read_current(root / MANIFEST, json.loads)
+    return _read_current(root / MANIFEST, json.loads, root)
 
 
 def status_of(root: Path) -> str | None:
@@ -58,7 +60,7 @@ def status_of(root: Path) -> str | None:
 
 def write_plan(root: Path, name: str, plan: dict[str, Any]) -> None:
     """Of a sweep or a study."""
-    write_text(root, name, config_text({"format": FORMAT, **plan}))
+    write_text(root, name, OPENING + config_text({"format": FORMAT, **plan}) + CLOSING)
 
 
 def read_plan(root: Path, name: str) -> dict[str, Any]:
@@ -66,31 +68,31 @@ def read_plan(root: Path, name: str) -> dict[str, Any]:
 
 
 def _parse_yaml(data: bytes) -> Any:
+    if data.startswith(OPENING.encode()) and CLOSING.strip().encode() not in data.splitlines():
+        raise ValueError("it is cut short")
     return yaml.load(data, yaml.CSafeLoader)
 
 
-def _read_current(file: Path, parse: Any) -> dict[str, Any]:
-    content = _read(file, parse)
+def _read_current(file: Path, parse: Any, run: Path | None = None) -> dict[str, Any]:
+    content = _read(file, parse, run)
     if content.get("format") != FORMAT:
         raise BadInput(f"{file} has format {content.get('format')}, and this rlrun reads {FORMAT}. Upgrade rlrun.")
     return content
 
 
-def _read(file: Path, parse: Any) -> dict[str, Any]:
-    try:
+def _read(file: Path, parse: Any, run: Path | None) -> dict[str, Any]:
+    with reading(file, run):
         content = parse(file.read_bytes())
-    except OSError as error:
-        raise BadInput(f"{file} cannot be read: {error.strerror}.") from None
-    except (ValueError, yaml.YAMLError) as error:
-        raise BadInput(f"{file} is damaged ({first_line(error)}).") from None
-    if not isinstance(content, dict):
-        raise BadInput(f"{file} is damaged: it does not hold a mapping.")
+        if not isinstance(content, dict):
+            raise ValueError("it does not hold a mapping")
     return content
 
 
 def is_run(path: Path) -> bool:
     """A run that was killed in its first moments has its settings and a lock, but no manifest yet."""
-    return (path / CONFIG).is_file() and any((path / name).exists() for name in (MANIFEST, ".lock", "metrics"))
+    if (path / CONFIG).is_file():
+        return any((path / name).exists() for name in (MANIFEST, ".lock", "metrics"))
+    return (path / MANIFEST).is_file() and (path / "metrics").is_dir()
 
 
 def find_runs(path: Path, with_sweeps: bool = False) -> Iterator[Path]:
@@ -101,7 +103,7 @@ def find_runs(path: Path, with_sweeps: bool = False) -> Iterator[Path]:
             children.clear()
             continue
         seen.add(real)
-        if is_run(Path(folder)) or (MANIFEST in files and "metrics" in children):
+        if is_run(Path(folder)):
             children.clear()
             yield Path(folder)
         elif with_sweeps and SWEEP in files:

@@ -7,34 +7,63 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from rlrun.errors import BadInput, Busy
+from rlrun.errors import BadInput, Busy, Damaged, DiskRefused, first_line
 
 LOCK, STAGING = ".lock", ".staging"
 
 
 @contextlib.contextmanager
-def whole_file(root: Path, name: str, keep_staging: bool = True) -> Iterator[BinaryIO]:
-    """Write `root/name`. It is staged elsewhere, since readers of a table take every file in its folder."""
+def whole_file(root: Path, name: str, keep_staging: bool = True, old_as: Path | None = None) -> Iterator[BinaryIO]:
+    """Write `root/name`. It is staged elsewhere, since readers of a table take every file in its folder.
+
+    The file that it replaces is kept as `old_as`, which must be in the same folder.
+    """
     target, staged = root / name, root / STAGING / name.replace("/", "-")
-    staged.parent.mkdir(exist_ok=True)
     try:
+        staged.parent.mkdir(exist_ok=True)
         with staged.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        target.parent.mkdir(exist_ok=True)
+        if not target.parent.is_dir():
+            target.parent.mkdir()
+            sync_folder(root)
+        if old_as and target.exists():
+            target.replace(old_as)
         staged.replace(target)
+        sync_folder(target.parent)
+    except OSError as error:
+        error.filename = str(target)  # That of a failed write is None.
+        raise
     finally:
-        staged.unlink(missing_ok=True)
-        if not keep_staging:
-            with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError):
+            staged.unlink(missing_ok=True)
+            if not keep_staging:
                 staged.parent.rmdir()
-    if os.name == "posix":  # Otherwise a power cut could keep a later rename and lose this one.
-        folder = os.open(target.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+
+
+def sync_folder(path: Path) -> None:
+    """Otherwise a power cut could keep a later change and lose one in this folder."""
+    folder = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+@contextlib.contextmanager
+def reading(file: Path, run: Path | None = None) -> Iterator[None]:
+    """Names the file if it cannot be read. A parser that is fed damaged bytes can raise nearly anything."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise Damaged(f"{file} is missing", run) from None
+    except PermissionError as error:
+        raise BadInput(f"{file} cannot be read: {error.strerror}.") from None
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise Damaged(f"{file} is damaged ({first_line(error).removesuffix('.')})", run) from None
 
 
 def write_text(root: Path, name: str, text: str) -> None:
@@ -43,17 +72,17 @@ def write_text(root: Path, name: str, text: str) -> None:
 
 
 @contextlib.contextmanager
-def locked(root: Path) -> Iterator[None]:
+def locked(root: Path, patience_seconds: float = 0) -> Iterator[None]:
     """The operating system releases the lock when the process dies, however it dies."""
     import filelock  # It brings in asyncio, which commands that only read can do without.
 
-    lock = filelock.FileLock(root / LOCK, blocking=False)
+    lock = filelock.FileLock(root / LOCK, timeout=patience_seconds)
     try:
         lock.acquire()
     except filelock.Timeout:
         raise Busy(f"Another process is writing {root}. Wait for it, or stop it first.") from None
     except OSError as error:
-        raise BadInput(f"{root} cannot be written: {error.strerror}.") from None
+        raise DiskRefused(f"{root} cannot be written: {error.strerror}.") from None
     try:
         yield
     finally:
@@ -91,17 +120,7 @@ def claimed(root: Path) -> Iterator[None]:
     try:
         root.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise BadInput(f"output={root} cannot be made: {error.strerror}.") from None
+        raise DiskRefused(f"output={root} cannot be made: {error.strerror}.") from None
     with locked(root):
         refuse_occupied(root)  # Another process may have come and gone.
         yield
-
-
-@contextlib.contextmanager
-def undone_if_refused(root: Path) -> Iterator[None]:
-    """For a check that needs a newly claimed folder to exist."""
-    try:
-        yield
-    except (BadInput, KeyboardInterrupt):
-        shutil.rmtree(root, ignore_errors=True)
-        raise

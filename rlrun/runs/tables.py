@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from rlrun.errors import BadInput, first_line
-from rlrun.runs.files import whole_file
+from rlrun.errors import Damaged
+from rlrun.runs.directory import is_run
+from rlrun.runs.files import reading, sync_folder, whole_file
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,9 +59,11 @@ class TableWriter:
         self.pending: list[Mapping[str, Array]] = []
         self.pending_bytes = 0
         kept = set(map(part_name, range(max(parts, 1))))
-        for path in sorted((root / name).glob("part-*.parquet"), reverse=True):
-            if path.name not in kept:
-                path.unlink()
+        later = [path for path in _parts_found(root, name) if path.name not in kept]
+        for path in reversed(later):
+            path.unlink()
+        if later:
+            sync_folder(root / name)
 
     def append(self, rows: Mapping[str, Array]) -> None:
         """Keep the rows, to write them with later ones."""
@@ -89,7 +92,7 @@ class TableWriter:
         for number in reversed(range(self.parts)):
             path = self.root / self.name / part_name(number)
             if [name for name in pq.read_schema(path).names if name.startswith(prefix)] != names:
-                old = _read_part(path)
+                old = _read_part(path, self.root)
                 columns = {name: old[name] for name in old.column_names if not name.startswith((prefix, "run_id"))}
                 columns |= {
                     name: old[name] if name in old.column_names else column(np.full(len(old), np.nan)) for name in names
@@ -124,7 +127,8 @@ def part_name(number: int) -> str:
 
 
 def read_table(root: Path, name: str) -> "pd.DataFrame":
-    return pq.read_table(root / name, page_checksum_verification=True, partitioning=None).to_pandas()
+    # The parts' columns differ while `set_columns` is under way.
+    return pa.concat_tables(read_parts(root, name), promote_options="default").to_pandas()
 
 
 def column_names(root: Path, name: str) -> list[str]:
@@ -134,18 +138,35 @@ def column_names(root: Path, name: str) -> list[str]:
 
 
 def read_parts(root: Path, name: str, wanted: list[str] | None = None) -> Iterator[pa.Table]:
-    parts = sorted((root / name).glob("part-*.parquet"))
-    if [part.name for part in parts] != list(map(part_name, range(len(parts) or 1))):
-        raise BadInput(f"{root / name} lacks a part.")
-    return (_read_part(part, wanted) for part in parts[1:] or parts)
+    """The empty first part is left out, unless it is all that there is."""
+    found, run = _parts_found(root, name), root if is_run(root) else None
+    parts = [root / name / part_name(number) for number in range(len(found) or 1)]
+    for missing in sorted(set(parts) - set(found)):
+        raise Damaged(f"{missing} is missing", run)
+    return (_read_part(part, run, wanted) for part in parts[1:] or parts)
 
 
-def _read_part(part: Path, wanted: list[str] | None = None) -> pa.Table:
-    try:
+def check_parts(root: Path, name: str, numbers: range) -> None:
+    """Every page of them."""
+    for number in numbers:
+        _read_part(root / name / part_name(number), root)
+
+
+def count_parts(root: Path, name: str) -> int:
+    return len(_parts_found(root, name))
+
+
+def _parts_found(root: Path, name: str) -> list[Path]:
+    return sorted((root / name).glob("part-*.parquet"))
+
+
+def _read_part(part: Path, run: Path | None, wanted: list[str] | None = None) -> pa.Table:
+    with reading(part, run):
         file = pq.ParquetFile(pa.BufferReader(part.read_bytes()), page_checksum_verification=True)
-        return file.read(wanted, use_threads=False)
-    except (OSError, pa.ArrowException) as error:
-        raise BadInput(f"{part} is damaged ({first_line(error)}).") from None
+        table = file.read(wanted, use_threads=False)
+        if table.num_columns and len(table) != file.metadata.num_rows:
+            raise ValueError(f"it has {len(table)} of its {file.metadata.num_rows} rows")
+        return table
 
 
 def read_columns(root: Path, name: str, wanted: list[str]) -> dict[str, Array]:

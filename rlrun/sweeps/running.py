@@ -8,8 +8,8 @@ from pathlib import Path
 from rlrun.launchers.orders import Ending, Order
 from rlrun.launchers.workers import Workers, Workload, drive
 from rlrun.runs import files
+from rlrun.runs.results import write_results
 from rlrun.sweeps.jobs import Job, Sweep
-from rlrun.sweeps.results import write_results
 
 log = logging.getLogger(__name__)
 
@@ -35,5 +35,5 @@ def run_sweep(
     try:
         drive(workers, workload, deque(jobs), on_done)
     finally:
-        write_results(sweep, failures)
+        write_results(sweep.root, {job.name: job.config for job in sweep.jobs}, failures)
     return failures

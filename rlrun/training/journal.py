@@ -1,5 +1,6 @@
 """Writes a run in an order that survives a kill: table parts, the checkpoint that counts them, the manifest."""
 
+import contextlib
 import json
 import logging
 import math
@@ -13,8 +14,9 @@ from rlrun.algos.agent import Weights
 from rlrun.envs import infos
 from rlrun.errors import BadInput, RunFailed, first_line
 from rlrun.jit import Array, load_state, saved_state
-from rlrun.runs import checkpoints, directory, trajectories
-from rlrun.runs.tables import TABLES, TableWriter, part_name
+from rlrun.runs import checkpoints, directory, recovery, trajectories
+from rlrun.runs.checkpoints import BEST, LAST, PREVIOUS
+from rlrun.runs.tables import TABLES, TableWriter
 from rlrun.stages import in_step_order
 from rlrun.training import evaluation
 from rlrun.training.assembly import Assembly, in_lane
@@ -45,39 +47,42 @@ class Progress:
 
 
 class Journal:
-    def __init__(self, root: Path, manifest: dict[str, Any], parts: Assembly) -> None:
-        """Loads the last checkpoint into `parts`, if there is one. Nothing is written until `open`."""
-        self.root, self.manifest, self.parts = root, manifest, parts
+    def __init__(self, root: Path, manifest: dict[str, Any], parts: Assembly, footing: recovery.Footing) -> None:
+        """Loads the footing's checkpoint into `parts`, if it has one. Nothing is written until `open`."""
+        self.root, self.manifest, self.parts, self.footing = root, manifest, parts, footing
         self.progress = Progress()
         self.best_policy: dict[str, Array] = {}
-        self.resumed = checkpoints.path_of(root, "last").is_file()
-        if self.resumed:
-            self._load()
+        self.resumed, self.is_open = footing.checkpoint is not None, False
+        if footing.checkpoint:
+            self._load(footing.checkpoint)
 
-    def _load(self) -> None:
+    def _load(self, which: str) -> None:
         try:
-            self.progress = Progress(**json.loads(checkpoints.read(self.root, "last", "progress")["json"].item()))
-            load_state(self.parts.stateful, checkpoints.read(self.root, "last", "state"))
+            self.progress = Progress(**recovery.read_progress(self.root, which))
+            load_state(self.parts.stateful, checkpoints.read(self.root, which, "state"))
         except (KeyError, ValueError) as error:
             if isinstance(error, BadInput):
                 raise
             raise BadInput(
                 f"The checkpoint in {self.root} does not fit its config.yaml ({first_line(error)})."
             ) from None
-        self.best_policy = checkpoints.read(self.root, "last", "best")
-        for name, count in self.progress.parts.items():
-            for path in (self.root / name / part_name(number) for number in range(count)):
-                if not path.is_file():
-                    raise BadInput(f"{path} is missing, so the resumed table would have a gap. Restore it first.")
+        self.best_policy = checkpoints.read(self.root, which, "best")
 
     def open(self, config: dict[str, Any]) -> None:
-        if not self.resumed:
+        self.config, begun, goes_back = config, recovery.has_begun(self.root), self.footing.checkpoint != LAST
+        if not begun:
             directory.write_config(self.root, config)
+        if goes_back and self.manifest["status"] == "finished":
+            recovery.keep_former_policy(self.root)
         # A finished run stops saying so before its final evaluation is removed.
-        self.update_manifest(status="running", score=None, error=None, fault_count=self.progress.faults)
+        self.manifest.pop("parts", None)
         self.manifest["faults"] = self.manifest.get("faults", [])[: self.progress.faults]
-        if self.resumed:
+        standing = self._standing(self.parts.policy() if self.resumed else None)
+        self.update_manifest(status="running", score=None, error=None, fault_count=self.progress.faults, **standing)
+        if begun:
             directory.write_config(self.root, config)
+        if goes_back:  # Before the parts that it counts are replaced by others.
+            checkpoints.go_back(self.root, to_previous=self.footing.checkpoint == PREVIOUS)
         self.tables = {
             name: TableWriter(self.root, name, self.manifest["run_id"], self.progress.parts[name]) for name in TABLES
         }
@@ -91,6 +96,19 @@ class Journal:
             self.tables["episodes"].write(episodes)
             self.tables["evals"].write(self._eval_rows(evaluation.kept_columns(episodes), False))
             self._write_trajectories()
+        self.is_open = True
+
+    def finish(self, score: float | None, seconds: float) -> None:
+        self.flush_tables()
+        recovery.settle_former_policy(self.root, self.manifest["fingerprint"])
+        self.update_manifest(status="finished", score=score, seconds=seconds, parts=self._part_counts())
+
+    def fail(self, reason: str) -> None:
+        self.manifest.update(status="failed", error=reason)
+        if self.is_open:  # Otherwise the directory is still as a resume needs it.
+            with contextlib.suppress(OSError):  # The disk may be what failed.
+                self.update_manifest()
+                self.flush_tables()  # They show what led up to it. A resume removes these parts.
 
     def update_manifest(self, **changes: Any) -> None:
         self.manifest.update(changes)
@@ -182,24 +200,31 @@ class Journal:
         if not all(np.isfinite(weights).all() for weights in policy.values()):
             raise RunFailed(f"the weights are no longer finite, at step {steps}. Try a lower algo.lr")
         self.flush_tables()
-        self.progress.parts = {name: table.parts for name, table in self.tables.items()}
+        self.progress.parts, standing = self._part_counts(), self._standing(policy)
         groups = {
             "progress": {"json": np.array(json.dumps(asdict(self.progress)))},
+            recovery.COPIES: recovery.copies_of(self.config, self.manifest | standing),
             "policy": policy,
             "best": self.best_policy,
             "state": saved_state(self.parts.stateful),
             **{in_lane("pool", lane): lane.pool.snapshot() for lane in self.parts.lanes},
         }
-        checkpoints.write(self.root, "last", groups)
-        checkpoints.write(self.root, "best", {"policy": self.best_policy or policy})
-        fingerprint = checkpoints.fingerprint(policy)
-        self.update_manifest(
-            steps=steps,
-            seconds=self.progress.seconds,
-            best=self.progress.best,
-            longest_episode=self.progress.longest_episode,
-            fingerprint=fingerprint,
-        )
+        checkpoints.write(self.root, LAST, groups)
+        checkpoints.write(self.root, BEST, {"policy": self.best_policy or policy})
+        self.update_manifest(**standing)
+
+    def _part_counts(self) -> dict[str, int]:
+        return {name: table.parts for name, table in self.tables.items()}
+
+    def _standing(self, policy: Weights | None) -> dict[str, Any]:
+        """What the manifest says of a checkpoint."""
+        return {
+            "steps": self.parts.trainer.steps,
+            "seconds": self.progress.seconds,
+            "best": self.progress.best,
+            "longest_episode": self.progress.longest_episode,
+            "fingerprint": None if policy is None else checkpoints.fingerprint(policy),
+        }
 
 
 def _as_columns(row: dict[str, float]) -> dict[str, Array]:

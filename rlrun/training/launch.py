@@ -10,7 +10,7 @@ from rlrun.config.schema import Config
 from rlrun.errors import BadInput
 from rlrun.keys import nest
 from rlrun.paths import user_path
-from rlrun.runs import checkpoints, directory, files
+from rlrun.runs import checkpoints, directory, files, recovery, results
 from rlrun.training import manifest as manifests
 from rlrun.training.assembly import Assembly, Plan
 from rlrun.training.journal import Journal
@@ -39,7 +39,7 @@ def start(
     parts = Assembly(plan)
     with contextlib.closing(parts), files.claimed(root):
         directory.note_latest(root)
-        journal = Journal(root, manifests.new_manifest(plan, command), parts)
+        journal = Journal(root, manifests.new_manifest(plan, command), parts, recovery.Footing())
         Supervisor(plan, journal, listeners, stop or StopRequest()).run()
     return root
 
@@ -60,25 +60,38 @@ def with_changes(config: Config, changes: dict[str, Any], steps_taken: int = 0) 
 def resume(
     root: Path, changes: dict[str, Any], listeners: Sequence[Listener] = (), stop: StopRequest | None = None
 ) -> None:
+    """One run alone. If it is a job of a sweep, the sweep's results follow it."""
+    with results.kept_current(root):
+        resume_job(root, changes, listeners, stop)
+
+
+def resume_job(
+    root: Path, changes: dict[str, Any], listeners: Sequence[Listener] = (), stop: StopRequest | None = None
+) -> None:
     with files.locked(root):
-        last = checkpoints.path_of(root, "last")
-        begun = last.exists() or (root / directory.MANIFEST).exists()
-        manifest = directory.read_manifest(root) if begun else None
-        before = Config.from_tree(directory.read_config(root))
+        before = Config.from_tree(recovery.read_config(root))
+        manifest = recovery.read_manifest(root) if recovery.has_begun(root) else None
         config = with_changes(before, changes)
-        if config.run.steps == before.run.steps and manifest and manifest["status"] == "finished":
-            log.info("%s has already finished. To extend it, give a larger steps=N.", root)
-            return
-        if manifest and manifest["steps"] and not last.exists():
-            raise BadInput(f"{last} is missing, so the run cannot go on from step {manifest['steps']:,}.")
+        footing = recovery.find_footing(root, manifest) if manifest else recovery.Footing()
+        if manifest:
+            if config.run.steps == before.run.steps and manifest["status"] == "finished" and not footing.damage:
+                log.info("%s has already finished. To extend it, give a larger steps=N.", root)
+                return
+            recovery.refuse_to_lose(
+                footing, manifest, manifest["inexact_reason"] or manifests.changed_machine(manifest)
+            )
+            config.explicit = manifest.get("explicit", [])
 
         plan = Plan(config, manifests.origin_of(manifest) if manifest else Path.cwd())
         manifest = manifest or manifests.new_manifest(plan, ["resume", str(root)])
         manifests.check_unchanged(manifest, plan)
-        plan.check_disk(root, in_use=last.stat().st_size if last.exists() else 0)
+        plan.check_disk(root, in_use=checkpoints.bytes_in_use(root))
         parts = Assembly(plan)
         with contextlib.closing(parts):
-            journal = Journal(root, manifest, parts)
+            journal = Journal(root, manifest, parts, footing)
             with_changes(before, changes, parts.trainer.steps)  # The checkpoint can be newer than the manifest.
+            if footing.damage:
+                place = f"the {footing.checkpoint} checkpoint, at step {parts.trainer.steps:,}"
+                log.warning(f"{footing.damage}, so the run goes back to {place if journal.resumed else 'the start'}.")
             journal.mark_inexact(manifests.changed_machine(manifest))
             Supervisor(plan, journal, listeners, stop or StopRequest()).run()

@@ -1,11 +1,10 @@
 """Drives a run in slices, and between them measures, evaluates and saves."""
 
-import contextlib
 import logging
 from collections.abc import Sequence
 
 from rlrun.algos.agent import Weights
-from rlrun.errors import BadInput, Interrupted, RunFailed, first_line
+from rlrun.errors import BadInput, Interrupted, RunFailed, disk_trouble, first_line
 from rlrun.jit import Array
 from rlrun.jit.linker import working_seconds
 from rlrun.runs import checkpoints
@@ -63,10 +62,10 @@ class Supervisor:
             raise
         except (Exception, SystemExit) as error:
             ours = isinstance(error, RunFailed)
-            reason = str(error) if ours else f"{first_line(error)}, after step {self.trainer.steps}"
-            with contextlib.suppress(OSError):  # The disk may be what failed.
-                self.journal.update_manifest(status="failed", error=reason)
-                self.journal.flush_tables()  # They show what led up to it. A resume removes these parts.
+            reason = (
+                str(error) if ours else f"{disk_trouble(error) or first_line(error)}, after step {self.trainer.steps}"
+            )
+            self.journal.fail(reason)
             failure = RunFailed(f"{root} failed: {reason}.")
             failure.__notes__ = getattr(error, "__notes__", []) if ours else []
             raise failure from (None if ours else error)
@@ -89,7 +88,7 @@ class Supervisor:
         for lane in self.parts.lanes:
             if not self.journal.resumed:
                 lane.pool.start()
-            elif not lane.pool.restore(checkpoints.read(self.journal.root, "last", in_lane("pool", lane))):
+            elif not lane.pool.restore(checkpoints.read(self.journal.root, checkpoints.LAST, in_lane("pool", lane))):
                 reason = "the task did not repeat its open episodes on a resume, so new ones were started"
                 self.journal.mark_inexact(reason)
                 lane.batch.status[:] = lane.batch.faults = 0
@@ -205,8 +204,7 @@ class Supervisor:
             log.warning(f"The run ended before {self._first_update()}, so nothing was learned. Raise steps.")
         for place in course.unfinished() if (course := self.parts.lanes[0].curriculum) else ():
             log.warning(f"The run ended with {place}, so it never trained on the last.")
-        self.journal.flush_tables()
-        self.journal.update_manifest(status="finished", score=score, seconds=working_seconds() - self.began)
+        self.journal.finish(score, working_seconds() - self.began)
 
     def _first_update(self) -> str:
         algo = self.config.algo
