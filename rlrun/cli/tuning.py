@@ -1,6 +1,5 @@
 """What `tune` does, and `resume` for a study."""
 
-import contextlib
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -33,14 +32,11 @@ def start(overrides: list[str], config_dir: Path | None, trials: int, seeds: int
     )
     corners = study.corner_jobs()
     if (output := corners[0].config["output"]) and (user_path(output) / directory.STUDY).is_file():
-        _go_on(replace(study, root=user_path(output)))
+        _go_on(replace(study, root=user_path(output)), corners)
         return
     study.root = jobs.new_root(corners, "study")
-    workload = _workload(study)
-    with files.claimed(study.root), contextlib.ExitStack() as stack:
-        with files.undone_if_refused(study.root):
-            workers = stack.enter_context(launcher.open(workload))
-        study.write()
+    workload = _workload(study, corners)
+    with launcher.open_new(workload, study.write) as workers:
         _run(study, workers, workload)
 
 
@@ -52,33 +48,33 @@ def resume(root: Path, changes: Values) -> None:
             )
     study = Study.read(root)
     study.launcher = launchers.to_tree(launchers.choose(changes, study.library, study.launcher))
-    _go_on(study)
+    _go_on(study, study.corner_jobs())
 
 
-def _go_on(study: Study) -> None:
+def _go_on(study: Study, corners: list[jobs.Job]) -> None:
     with files.locked(study.root):
         before = Study.read(study.root)
         searches = [(each.space.fixed | {"output": None}, each.space.ranges, each.seeds) for each in (before, study)]
         if searches[0] != searches[1]:
             raise BadInput(f"output={study.root} holds a study with other settings or seeds. Choose another output.")
-        workload = _workload(study)
+        workload = _workload(study, corners)
         with launchers.choose({}, study.library, study.launcher).open(workload) as workers:
             study.write()
             _run(study, workers, workload)
 
 
-def _workload(study: Study) -> Workload:
+def _workload(study: Study, corners: list[jobs.Job]) -> Workload:
     with prints_as_progress():
-        workload = jobs.check_jobs(study.root, study.origin, study.corner_jobs())
+        workload = jobs.check_jobs(study.root, study.origin, corners)
     if len(workload.scored_by_error) > 1:
         raise BadInput("Some trials would have a return for a score, and some a value error. Tune them apart.")
     return replace(workload, jobs=max(study.trials, study.fresh_seeds))
 
 
 def _run(study: Study, workers: Workers, workload: Workload) -> None:
-    from rlrun.tuning.search import Outcome, Search
+    from rlrun.tuning.search import Outcome, searching
 
-    with contextlib.closing(Search(study, lower_is_better=True in workload.scored_by_error)) as search:
+    with searching(study, lower_is_better=True in workload.scored_by_error) as search:
         with jobs_screen("trials", study.trials, search.finished) as show:
 
             def show_trial(outcome: Outcome, notices: list[str]) -> None:

@@ -6,19 +6,20 @@ import sqlite3
 import statistics
 import warnings
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import optuna
 from optuna.trial import TrialState
 
 from rlrun.errors import BadInput, RunFailed
+from rlrun.jit import derive_seed
 from rlrun.keys import Values
 from rlrun.launchers.orders import Ending, Order
 from rlrun.launchers.workers import Workers, Workload, drive
 from rlrun.runs import directory
 from rlrun.sweeps.running import order_for
-from rlrun.tuning.study import Study
+from rlrun.tuning.study import TRIALS, Study
 
 DATABASE, NAME = "study.db", "rlrun"
 RANDOM_TRIALS, UNPRUNED_TRIALS = 10, 5
@@ -40,6 +41,29 @@ class _Running:
     scores: list[float] = field(default_factory=list)
 
 
+@contextlib.contextmanager
+def searching(study: Study, lower_is_better: bool) -> Iterator["Search"]:
+    file, has_runs = study.root / DATABASE, (study.root / TRIALS).exists()
+    if not has_runs:
+        file.unlink(missing_ok=True)  # A kill can leave it half made, since Optuna takes many steps over that.
+    elif not (file.is_file() and file.stat().st_size):  # SQLite would take that for a new one.
+        raise BadInput(f"{file} is missing or empty, so the trials are unknown. Restore it, or start a new study.")
+    try:
+        with contextlib.closing(Search(study, lower_is_better)) as search:
+            yield search
+    except Exception as error:
+        if cause := _database_error(error):
+            raise RunFailed(f"{file}: {cause}.") from None
+        raise
+
+
+def _database_error(error: BaseException | None) -> BaseException | None:
+    """SQLAlchemy wraps SQLite's own, and Optuna wraps that."""
+    while error and not isinstance(error, sqlite3.DatabaseError):
+        error = error.__cause__ or error.__context__
+    return error
+
+
 class Search:
     """A trial's seeds run in turn. After each, it is pruned if its mean is worse than the finished trials' median."""
 
@@ -58,11 +82,7 @@ class Search:
             direction=direction,
             load_if_exists=True,
         )
-        seed = (study.space.config({}, study.library).run.seed + len(self.record.trials)) % 2**32
-        with warnings.catch_warnings(action="ignore"):  # Some versions call constant_liar experimental.
-            self.record.sampler = optuna.samplers.TPESampler(
-                n_startup_trials=RANDOM_TRIALS, seed=seed, constant_liar=True
-            )
+        self.seed = study.space.config({}, study.library).run.seed
         if not self.record.trials:
             self.record.enqueue_trial(study.space.starting_point(study.library))
 
@@ -95,6 +115,7 @@ class Search:
             while (cut_short or unasked > 0) and len(running) < min(workers.slots, max(2, self.study.trials // 4)):
                 unasked -= not cut_short
                 trial = cut_short.popleft() if cut_short else self.record.ask()
+                self._seed_sampler(trial.number)
                 state = _Running(trial, self._drawn(trial))
                 try:
                     queue(state)
@@ -103,6 +124,8 @@ class Search:
 
         def on_done(order: Order, ending: Ending) -> None:
             state, failure = running.pop(order), ending.failure
+            if ending.disk_failed:  # The trial stays open, for a resume.
+                raise RunFailed(f"{order.root} failed: {failure}")
             if not failure:
                 state.scores.append(directory.read_manifest(order.root)["score"])
                 with warnings.catch_warnings(action="ignore"):  # After a kill, a step is reported again.
@@ -115,6 +138,14 @@ class Search:
 
         fill()
         drive(workers, workload, waiting, on_done)
+
+    def _seed_sampler(self, number: int) -> None:
+        """Afresh for each trial, so that a study that is resumed draws what it would have drawn."""
+        seed = derive_seed(self.seed, f"trial {number}") % 2**32
+        with warnings.catch_warnings(action="ignore"):  # Some versions call constant_liar experimental.
+            self.record.sampler = optuna.samplers.TPESampler(
+                n_startup_trials=RANDOM_TRIALS, seed=seed, constant_liar=True
+            )
 
     def _lags(self, scores: list[float]) -> bool:
         """Optuna's MedianPruner would judge by the best mean so far, so one lucky first seed would save a trial."""
