@@ -9,6 +9,7 @@ from rlrun.errors import BadInput
 from rlrun.report import export, terminal
 from rlrun.report.comparison import Options, Report
 from rlrun.report.text import printable
+from rlrun.runs.files import whole_file
 
 FIGURE_KINDS = ".svg", ".pdf", ".png"
 NEEDS = {"effects": "groups that differ in one setting", "intervals": "scores", "curves": "finished runs"}
@@ -32,13 +33,23 @@ def show(paths: list[Path], options: Options, style: str, html: Path | None, fig
         contents[html] = to_html(report).encode()
     for file, content in contents.items():
         try:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(content)
+            _write(file, content)
         except OSError as error:
             raise BadInput(f"{file} cannot be written: {error.strerror}.") from None
     _print(report, style)
     for file in contents:
         print(f"Wrote {file}", file=sys.stderr)
+
+
+def _write(file: Path, content: bytes) -> None:
+    """An earlier file of that name outlives a write that fails."""
+    if file.exists() and not file.is_file():  # Such as /dev/stdout, which must not be replaced.
+        file.write_bytes(content)
+        return
+    target = file.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with whole_file(target.parent, target.name, keep_staging=False) as stream:
+        stream.write(content)
 
 
 def _print(report: Report, style: str) -> None:
