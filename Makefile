@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: run test lint bench scores
+.PHONY: run test faults lint bench scores
 
 run: $(VENV)/installed
 	$(BIN)/rlrun train algo=dqn env=batched
 
 test: $(VENV)/installed
 	$(BIN)/python -m pytest -n auto
+
+faults: $(VENV)/installed
+	$(BIN)/python -m pip install --quiet --editable '.[envpool,pettingzoo,tune,weiss]'
+	FAULT_KILLS=$(or $(KILLS),200) FAULT_SEED=$(or $(SEED),0) $(BIN)/python -m pytest -n auto tests/faults
 
 lint: $(VENV)/linters
 	$(BIN)/ruff check .

@@ -11,10 +11,11 @@ import pytest
 import rlrun
 from rlrun import machine
 from rlrun.jit import team
-from rlrun.runs import checkpoints, files, tables
+from rlrun.runs import checkpoints
 from rlrun.trainers import loop
 from rlrun.training import launch
 from rlrun.training.signals import StopRequest
+from tests.runs.variants import VARIANTS
 from tests.support import (
     PROBES,
     QUICK,
@@ -28,21 +29,6 @@ from tests.support import (
     spawn,
     wait_until,
 )
-
-BUSY = *QUICK, "env.num_envs=3", "algo.n_step=3", "algo.train_every=4", "algo.updates=3", "replay.capacity=700"
-SMALL = "tuned=none", "net.hidden=[16,16]", "env.num_envs=3", "eval.episodes=3"
-VARIANTS = {
-    "dqn": (*BUSY, "algo.lr_end=1e-4"),
-    "qrdqn": (*BUSY, "algo=qrdqn", "replay=prioritized", "replay.beta_end=1", "normalize.obs=true"),
-    "nstep_q": (*SMALL, "algo=nstep_q", "algo.target_every=100"),
-    "pqn": (*SMALL, "algo=pqn", "algo.rollout=7", "algo.batch_size=8", "normalize.reward=true"),
-    "ppo": (*SMALL, "algo=ppo", "algo.rollout=20", "algo.epochs=2", "algo.batch_size=25", "normalize.obs=true"),
-    "a2c": (*SMALL, "algo=a2c", "task=Pendulum-v1", "algo.shared=true", "algo.noise_correlation=0.5"),
-    "sac": (*BUSY, "algo=sac", "task=Pendulum-v1", "replay=prioritized", "algo.noise_correlation=0.5"),
-    "sac-discrete": (*BUSY, "algo=sac", "normalize.reward=true"),
-    "td3": (*BUSY, "algo=td3", "task=Pendulum-v1"),
-    "random": ("algo=random", "task=Pendulum-v1", "env.num_envs=2", "eval.episodes=2"),
-}
 
 
 @pytest.fixture(params=VARIANTS)
@@ -131,34 +117,7 @@ def test_a_stop_between_any_two_turns_of_the_loop_resumes_to_the_same_run(varian
     assert_same_run(whole.path, rlrun.resume("run").path)
 
 
-class Killed(BaseException):
-    pass
-
-
-def test_a_stop_after_any_write_resumes_to_the_same_run(pool, monkeypatch):
-    settings = *VARIANTS["dqn"], f"env={pool}", "steps=500", "eval.every=200"
-    monkeypatch.setattr(tables, "MOST_PENDING", 2)  # So that parts are written between checkpoints too.
-    replace, written, limit = Path.replace, [], None
-
-    def replace_or_die(staged, target):
-        if files.STAGING in staged.parts:
-            if len(written) == limit:
-                raise Killed
-            written.append(target)
-        return replace(staged, target)
-
-    monkeypatch.setattr(Path, "replace", replace_or_die)
-    whole = rlrun.train(*settings)
-    for count in range(1, len(written)):
-        written.clear()
-        limit = count
-        with pytest.raises(Killed):
-            rlrun.train(*settings, f"output={count}")
-        limit = None
-        assert_same_run(whole.path, rlrun.resume(str(count)).path)
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_signals_at_random_moments_leave_whole_files_and_resume_to_the_same_run(pool, number):
     settings = *VARIANTS["qrdqn"], f"env={pool}", "eval.every=5000", "record.metrics_every=500", "schedule_steps=2e4"
     command = "train", *settings, "steps=1e7", "output=run", "checkpoint.seconds=0"  # It cannot end by itself.
@@ -171,9 +130,8 @@ def test_signals_at_random_moments_leave_whole_files_and_resume_to_the_same_run(
         errors = process.communicate()[1]
         for part in (part for name in TABLES for part in Path("run", name).iterdir()):
             pq.read_table(part, page_checksum_verification=True)
-        if number != signal.SIGKILL:
-            assert (process.returncode, manifest("run")["status"]) == (128 + number, "interrupted")
-            assert errors.splitlines()[-1] == "rlrun resume run"
+        assert (process.returncode, manifest("run")["status"]) == (128 + number, "interrupted")
+        assert errors.splitlines()[-1] == "rlrun resume run"
         command = "resume", "run"
     steps = f"steps={checkpoints.read(Path('run'), 'last', 'state')['batch.steps'] + 3000}"
     cli("resume", "run", steps)

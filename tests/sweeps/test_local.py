@@ -50,6 +50,8 @@ def test_ctrl_c_checkpoints_a_sweep_and_resume_finishes_it_and_repeats_nothing()
     shutil.rmtree("sweep/2")
     untouched = manifest("sweep/0")
     longer = rlrun.resume("sweep/1", f"steps={alone.manifest['steps'] + 500}").manifest
+    row = pd.read_parquet("sweep/runs.parquet").iloc[1]
+    assert (row.steps, row.fingerprint) == (alone.manifest["steps"] + 500, longer["fingerprint"])
     Path("sweep/1/manifest.json").write_text(json.dumps(longer | {"status": "interrupted"}))
     cli("resume", "sweep")
     assert (manifest("sweep/1")["status"], manifest("sweep/1")["steps"]) == ("finished", longer["steps"])
@@ -78,6 +80,11 @@ def test_a_job_that_fails_before_it_has_a_directory_marks_its_group():
     found = rlrun.compare("s")
     assert not Path("s/0").exists() and "could not be made" in found.problems.reason.item()
     assert found.groups[["runs", "failed", "rank"]].to_numpy().tolist() == [[1, 1, None]]
+    rlrun.resume("s/1", "steps=12")
+    assert pd.read_parquet("s/runs.parquet")[["status", "steps"]].to_numpy().tolist() == [
+        ["failed", 9],
+        ["finished", 12],
+    ]
 
 
 def test_a_resume_waits_for_a_job_that_is_still_running_elsewhere():
