@@ -15,12 +15,14 @@ from rlrun.contract import Spaces
 from rlrun.contract.legal import as_masks
 from rlrun.contract.spaces import structured
 from rlrun.demos.sources import MINARI_ID
-from rlrun.errors import BadInput, require_extra
+from rlrun.errors import BadInput, DiskRefused, require_extra
 from rlrun.jit import Array
 from rlrun.runs.tables import read_columns
 from rlrun.runs.trajectories import read_transitions
 
 AT_ONCE = 256
+ARRAY_BYTES = 2**13
+"""More than HDF5 adds to each array of an episode."""
 Rows = dict[str, Array]
 
 
@@ -42,6 +44,7 @@ def write(name: str, root: Path, config: dict[str, Any], manifest: dict[str, Any
     buffers = (_buffer(minari, rows, spaces, seeds[number]) for number, rows in _episodes(root, spaces))
     if not (first := list(itertools.islice(buffers, AT_ONCE))):
         raise BadInput(f"{root} has recorded no whole episode. record.trajectories keeps them.")
+    _check_room(folder, first, spaces)
     try:
         with warnings.catch_warnings(action="ignore"):  # It asks for an author, a link and an environment.
             dataset = minari.create_dataset_from_buffers(
@@ -50,11 +53,20 @@ def write(name: str, root: Path, config: dict[str, Any], manifest: dict[str, Any
                 jpeg_encoding=False,
             )  # fmt: skip
         while more := list(itertools.islice(buffers, AT_ONCE)):
+            _check_room(folder, more, spaces)
             dataset.update_dataset_from_buffer(more)
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
     return folder
+
+
+def _check_room(folder: Path, buffers: list[Any], spaces: Spaces) -> None:
+    """HDF5 crashes the process if the disk fills. It stores whole chunks, which can double an array."""
+    row = spaces.obs.size * spaces.obs.dtype.itemsize + 8 * (spaces.action.size + 2) + spaces.choices
+    needed = sum(2 * row * (len(each.rewards) + 1) + ARRAY_BYTES * (len(spaces.obs.fields) + 5) for each in buffers)
+    if needed > shutil.disk_usage(next(filter(Path.exists, folder.parents))).free:
+        raise DiskRefused(f"The disk has no room for {folder}. Free some, or set MINARI_DATASETS_PATH.")
 
 
 def _episodes(root: Path, spaces: Spaces) -> Iterator[tuple[int, Rows]]:

@@ -205,6 +205,17 @@ def test_a_file_that_does_not_fit_leaves_the_one_before(write, disk):
     assert file.read_text() == "the one before" and list(file.parent.iterdir()) == [file]
 
 
+def test_a_minari_dataset_that_would_fill_the_disk_is_refused(monkeypatch, tmp_path):
+    pytest.importorskip("minari", reason="needs the minari extra")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
+    run = rlrun.train(*SETTINGS, "steps=100")
+    size = sum(file.stat().st_size for file in run.export_minari("fits-v0").rglob("*"))
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: shutil._ntuple_diskusage(size, 0, size))
+    with pytest.raises(rlrun.BadInput, match=r"no room for .*tight-v0"):
+        run.export_minari("tight-v0")
+    assert not Path("minari/tight-v0").exists()
+
+
 def bound(*arguments, status=0, **environment):
     """The command line, without the privilege by which root writes anywhere."""
     unprivileged = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] * (os.geteuid() == 0)
