@@ -167,7 +167,7 @@ class Plan:
             keys = max(self.needs, key=lambda need: need.size * need.saved).keys
             raise DiskRefused(
                 f"Checkpoints need {_size(needed)} of disk, and {output} has {_size(free)}. "
-                f"Lower {keys}, or change output."
+                f"Free some, lower {keys}, or change output."
             )
 
 
@@ -269,4 +269,6 @@ def _check_memory(needs: list[Need]) -> None:
 
 
 def _size(count: int) -> str:
+    if count < 2**20:
+        return f"{count / 2**10:.0f} KiB"
     return f"{count / 2**30:,.1f} GiB" if count >= 2**30 else f"{count / 2**20:.1f} MiB"
