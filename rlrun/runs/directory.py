@@ -15,6 +15,7 @@ import platformdirs
 import yaml
 
 from rlrun.errors import BadInput
+from rlrun.limits import check_stored_yaml
 from rlrun.paths import user_path
 from rlrun.runs.files import reading, write_text
 
@@ -70,6 +71,7 @@ def read_plan(root: Path, name: str) -> dict[str, Any]:
 def _parse_yaml(data: bytes) -> Any:
     if data.startswith(OPENING.encode()) and CLOSING.strip().encode() not in data.splitlines():
         raise ValueError("it is cut short")
+    check_stored_yaml(data)
     return yaml.load(data, yaml.CSafeLoader)
 
 

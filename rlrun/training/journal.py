@@ -13,7 +13,7 @@ import numpy as np
 from rlrun.algos.agent import Weights
 from rlrun.envs import infos
 from rlrun.errors import BadInput, RunFailed, first_line
-from rlrun.jit import Array, load_state, saved_state
+from rlrun.jit import Array, saved_state
 from rlrun.runs import checkpoints, directory, recovery, trajectories
 from rlrun.runs.checkpoints import BEST, LAST, PREVIOUS
 from rlrun.runs.tables import TABLES, TableWriter
@@ -57,9 +57,11 @@ class Journal:
             self._load(footing.checkpoint)
 
     def _load(self, which: str) -> None:
+        from rlrun.training.soundness import load_checked
+
         try:
             self.progress = Progress(**recovery.read_progress(self.root, which))
-            load_state(self.parts.stateful, checkpoints.read(self.root, which, "state"))
+            load_checked(self.parts, lambda group: checkpoints.read(self.root, which, group))
         except (KeyError, ValueError) as error:
             if isinstance(error, BadInput):
                 raise
