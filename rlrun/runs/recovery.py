@@ -13,6 +13,7 @@ import numpy as np
 from rlrun.errors import BadInput, Damaged
 from rlrun.runs import checkpoints, directory, tables
 from rlrun.runs.checkpoints import BEST, FORMER, LAST, PREVIOUS
+from rlrun.runs.files import reading
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,9 @@ def _read_or_restore(
 
 
 def read_progress(root: Path, which: str) -> dict[str, Any]:
-    return json.loads(checkpoints.read(root, which, "progress")["json"].item())
+    group = checkpoints.read(root, which, "progress")
+    with reading(checkpoints.path_of(root, which), root):
+        return json.loads(group["json"].item())
 
 
 @dataclass(frozen=True)

@@ -99,6 +99,12 @@ def test_a_resume_goes_back_as_far_as_it_must_and_says_so(whole, run, harm, name
     assert best[0] == best[1]
 
 
+def test_a_checkpoint_with_only_a_policy_is_no_footing(whole, run, caplog):
+    shutil.copy(run / "checkpoints/best.npz", run / LAST)
+    assert_same_run(whole, rlrun.resume(run).path)
+    assert TO_PREVIOUS in caplog.text
+
+
 class Dies(Listener):
     def on_start(self, start):
         raise KeyboardInterrupt
