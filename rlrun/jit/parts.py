@@ -168,18 +168,24 @@ def saved_state(parts: Mapping[str, object]) -> dict[str, NDArray[Any]]:
     return state
 
 
-def load_state(parts: Mapping[str, object], state: Mapping[str, NDArray[Any]]) -> None:
-    """Undo `saved_state`, into parts that are newly built. A part can then work out the rest in `after_load`."""
+def load_state(parts: Mapping[str, object], state: Mapping[str, Any]) -> None:
+    """Undo `saved_state`, into parts that are newly built. A part can then work out the rest in `after_load`.
+
+    In place of an array, `state` may hold something with its shape and type that can `pour` it.
+    """
     fields = list(_walk(parts))
     for path, part, name in fields:
         stored, field = state[path], getattr(part, name)
         if not isinstance(field, np.ndarray):
             setattr(part, name, stored.item())
             continue
-        rows = field[: len(stored)] if name in getattr(part, "rows_in_use", {}) else field
+        rows = field[: stored.shape[0]] if name in getattr(part, "rows_in_use", {}) else field
         if (rows.shape, rows.dtype) != (stored.shape, stored.dtype):
             raise ValueError(f"{path} is {stored.dtype}{list(stored.shape)}, not {rows.dtype}{list(rows.shape)}")
-        rows[...] = stored
+        if isinstance(stored, np.ndarray):
+            rows[...] = stored
+        else:
+            stored.pour(rows)
     for part in {id(part): part for _, part, _ in fields}.values():
         if hasattr(part, "after_load"):
             part.after_load()

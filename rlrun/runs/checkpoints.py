@@ -3,8 +3,9 @@
 import hashlib
 import zipfile
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from rlrun.runs.files import reading, sync_folder, whole_file
 
 LAST, PREVIOUS, BEST, FORMER = "last", "previous", "best", "former"
+LARGE_BYTES = 2**22
 Arrays = Mapping[str, NDArray[Any]]
 
 
@@ -28,13 +30,46 @@ def write(root: Path, which: str, groups: Mapping[str, Arrays]) -> None:
         np.savez(file, allow_pickle=False, **arrays)
 
 
-def read(root: Path, which: str, group: str) -> dict[str, NDArray[Any]]:
+@dataclass(frozen=True)
+class OnDisk:
+    """A large array, which is read straight into its place so that a resume needs no room for a second store."""
+
+    root: Path
+    path: Path
+    name: str
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    def pour(self, target: NDArray[Any]) -> None:
+        with reading(self.path, self.root), zipfile.ZipFile(self.path) as archive, archive.open(self.name) as stream:
+            _header(stream)
+            rows = max(1, LARGE_BYTES // target[:1].nbytes)
+            for first in range(0, len(target), rows):
+                piece = target[first : first + rows]
+                piece[...] = np.frombuffer(stream.read(piece.nbytes), self.dtype).reshape(piece.shape)
+
+
+def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    np.lib.format.read_magic(stream)
+    return np.lib.format.read_array_header_1_0(stream)
+
+
+def read(root: Path, which: str, group: str, large_stay: bool = False) -> dict[str, Any]:
     """One group. The others, which may hold a whole replay store, stay on disk."""
+
+    def member(name: str) -> NDArray[Any] | OnDisk:
+        if large_stay and archive.getinfo(name).file_size > LARGE_BYTES:
+            with archive.open(name) as stream:
+                shape, by_column, dtype = _header(stream)
+            if not by_column:
+                return OnDisk(root, path, name, shape, dtype)
+        return _array(archive, name)
+
     path, prefix = path_of(root, which), f"{group}/"
     with reading(path, root), zipfile.ZipFile(path) as archive:
         _check_index(archive)
         names = [name for name in archive.namelist() if name.startswith(prefix)]
-        return {name.removeprefix(prefix).removesuffix(".npy"): _array(archive, name) for name in names}
+        return {name.removeprefix(prefix).removesuffix(".npy"): member(name) for name in names}
 
 
 def _check_index(archive: zipfile.ZipFile) -> None:

@@ -61,7 +61,7 @@ class Journal:
 
         try:
             self.progress = Progress(**recovery.read_progress(self.root, which))
-            load_checked(self.parts, lambda group: checkpoints.read(self.root, which, group))
+            load_checked(self.parts, lambda group: checkpoints.read(self.root, which, group, large_stay=True))
         except (KeyError, ValueError) as error:
             if isinstance(error, BadInput):
                 raise

@@ -35,7 +35,7 @@ def load_checked(parts: Assembly, read: Callable[[str], Mapping[str, Array]]) ->
         raise ValueError(error) from None
     for path, array in saved_state(parts.stateful).items():
         if array.shape != state[path].shape:
-            raise ValueError(f"{path} has {len(state[path]):,} rows, not {len(array):,}")
+            raise ValueError(f"{path} has {state[path].shape[0]:,} rows, not {len(array):,}")
     for lane in parts.lanes:
         _batch(lane.batch, read(in_lane("pool", lane)).get("broken", np.zeros(0, np.int64)))
     for kind, check in CHECKS.items():

@@ -38,8 +38,12 @@ class Supervisor:
         self.metrics_every, self.eval_every = int(self.config.record.metrics_every), int(self.config.eval.every)
         self.began = working_seconds() - self.progress.seconds
         self.checkpoint_due = self.progress.seconds + self.config.checkpoint.seconds
-        self.faults = FaultLedger(self.config.env.fault_budget(), self.progress.faults, self._note_fault)
         self.closed = False
+
+    @property
+    def faults(self) -> FaultLedger:
+        """Keeping one would make a cycle, which would hold a finished run's store in memory."""
+        return FaultLedger(self.config.env.fault_budget(), self.progress.faults, self._note_fault)
 
     def run(self) -> None:
         """Returns once the run has finished, and otherwise raises `Interrupted` or `RunFailed`."""

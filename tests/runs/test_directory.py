@@ -1,3 +1,4 @@
+import gc
 import json
 import shutil
 from pathlib import Path
@@ -7,8 +8,10 @@ import pandas as pd
 import pytest
 
 import rlrun
+from rlrun.replay.ring import Ring
+from rlrun.runs import checkpoints
 from rlrun.training import assembly
-from tests.support import PROBES, QUICK, TABLES, cli, manifest, python, spawn
+from tests.support import PROBES, QUICK, TABLES, assert_same_run, cli, manifest, python, spawn
 
 COLUMNS = {
     "metrics": "step seconds updates lr epsilon loss",
@@ -99,3 +102,23 @@ def test_eight_runs_started_together_get_eight_directories():
     rlrun.train("algo=random", "steps=100", "output=first")
     assert [process.wait() for process in [spawn("train", "algo=random", "steps=100") for _ in range(8)]] == [0] * 8
     assert [manifest(path)["status"] for path in Path("outputs").iterdir()] == ["finished"] * 8
+
+
+def test_a_finished_run_frees_its_store_at_once():
+    rlrun.train(*QUICK, "steps=200")  # A compilation leaves cycles of its own.
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(isinstance(each, Ring) for each in gc.get_objects())
+        rlrun.train(*QUICK, "steps=200")
+        assert sum(isinstance(each, Ring) for each in gc.get_objects()) == before
+    finally:
+        gc.enable()
+
+
+def test_a_large_store_is_resumed_a_piece_at_a_time(monkeypatch):
+    monkeypatch.setattr(checkpoints, "LARGE_BYTES", 1000)
+    whole = rlrun.train(*QUICK, "steps=600", "eval.every=300")
+    half = rlrun.train(*QUICK, "steps=300", "schedule_steps=600", "eval.every=300")
+    assert isinstance(checkpoints.read(half.path, "last", "state", True)["learner.replay.ring.obs"], checkpoints.OnDisk)
+    assert_same_run(whole.path, rlrun.resume(half.path, "steps=600").path)
