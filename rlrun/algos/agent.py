@@ -105,6 +105,27 @@ class Agent(ABC):
         return None
 
 
+class Wrapper(Agent):
+    """Leaves to a learner whatever a subclass does not change."""
+
+    learner: Agent
+
+    @kernel
+    def act(self) -> None:
+        self.learner.act()
+
+    @kernel
+    def observe(self) -> None:
+        self.learner.observe()
+
+    @kernel
+    def wants_update(self) -> bool:
+        return self.learner.wants_update()
+
+    def weights(self) -> Weights:
+        return self.learner.weights()
+
+
 @dataclass
 class AlgorithmSettings(ABC):
     actions: ClassVar[tuple[SpaceKind, ...]] = get_args(SpaceKind)

@@ -7,12 +7,12 @@ from rlrun.nets import mlp
 from rlrun.nets.network import Feed, Network
 from rlrun.nets.shape import Shape
 from rlrun.teaching.settings import RewardSettings
-from rlrun.teaching.signal import FEATURES, Signal, Surprise, squared_error
+from rlrun.teaching.signal import FEATURES, Novelty, squared_error
 from rlrun.teaching.steps import Steps
 
 
 @compiled
-class Curiosity(Signal):
+class Curiosity(Novelty):
     """The reward is |f(φ(s), a) - (φ(s') - φ(s))|^2. The features φ learn only from g(φ(s), φ(s') - φ(s)) ≈ a.
 
     So they keep what the agent can affect. Unlike in the paper, f and g work on the change of φ, which is small in a
@@ -22,7 +22,6 @@ class Curiosity(Signal):
     features: Network  # Each step has two rows: its observation, and the next.
     inverse: Network
     forward: Network
-    surprise: Surprise
 
     def __init__(self, settings: RewardSettings, supplies: Supplies, steps: Steps) -> None:
         (rows, actions), dense = steps.action.shape, mlp.Settings(settings.hidden[-1:])
@@ -36,7 +35,6 @@ class Curiosity(Signal):
             Network(shape, self.optimizer.parameters, Feed(padded_rows(rows * each, shape.inputs)))
             for shape, each in zip(shapes, (2, 1, 1), strict=True)
         )
-        self.surprise = Surprise()
 
     def _errors(self, rows: int) -> float:
         steps, features, forward, loss = self.steps, self.features, self.forward, 0.0
@@ -56,11 +54,6 @@ class Curiosity(Signal):
             self.rewards[i] = live * squared_error(forward.outputs[i], change, forward.output_gradient[i], live / rows)
             loss += self.rewards[i]
         return loss / rows
-
-    @kernel
-    def score(self, rows: int) -> None:
-        self._errors(rows)
-        self.surprise.rescale(self.rewards[:rows])
 
     @kernel
     def learn(self) -> float:

@@ -5,25 +5,24 @@ from rlrun.jit import compiled, kernel
 from rlrun.nets.network import Feed, Network, together
 from rlrun.nets.passes import Passes
 from rlrun.teaching.settings import RewardSettings
-from rlrun.teaching.signal import FEATURES, Signal, Surprise, fresh, squared_error
+from rlrun.teaching.signal import FEATURES, Novelty, fresh, squared_error
 from rlrun.teaching.steps import Steps
 
 
 @compiled
-class Distillation(Signal):
+class Distillation(Novelty):
     """The reward is |f(s') - g(s')|^2, where f learns to follow a random network g, and so fails on what is new."""
 
     predictor: Network
     target: Network
     both: Passes
-    surprise: Surprise
 
     def __init__(self, settings: RewardSettings, supplies: Supplies, steps: Steps) -> None:
         learned, fixed = (supplies.shape(FEATURES, name=f"rnd_{name}") for name in ("predictor", "target"))
         super().__init__(settings, supplies, steps, [learned])
         self.predictor = Network(learned, self.optimizer.parameters, Feed(steps.next_obs))
         self.target = Network(fixed, fresh(supplies, [fixed]), Feed(steps.next_obs))
-        self.both, self.surprise = together(self.predictor, self.target), Surprise()
+        self.both = together(self.predictor, self.target)
 
     def _errors(self, rows: int) -> float:
         self.both.forward(rows)
@@ -32,11 +31,6 @@ class Distillation(Signal):
             self.rewards[i] = squared_error(predicted[i], self.target.outputs[i, :FEATURES], gradient[i], 1 / rows)
             loss += self.rewards[i]
         return loss / rows
-
-    @kernel
-    def score(self, rows: int) -> None:
-        self._errors(rows)
-        self.surprise.rescale(self.rewards[:rows])
 
     @kernel
     def learn(self) -> float:

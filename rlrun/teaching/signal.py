@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from dataclasses import replace
 
 from rlrun.algos.agent import Supplies
-from rlrun.jit import Array, Saved, compiled, derive_seed, f32, inline, zeros
+from rlrun.jit import Array, Saved, compiled, derive_seed, f32, inline, kernel, zeros
 from rlrun.nets.optimizers import Optimizer, OptimizerSettings
 from rlrun.nets.parameters import Parameters
 from rlrun.nets.shape import Shape
@@ -86,3 +86,22 @@ class Surprise:
             shrink = math.exp(-self.log_scale)
             for i in range(rows):
                 errors[i] = min(errors[i] * shrink, MOST_SURPRISE)
+
+
+class Novelty(Signal):
+    """Rewards the errors of a prediction."""
+
+    surprise: Surprise
+
+    def __init__(self, settings: RewardSettings, supplies: Supplies, steps: Steps, shapes: list[Shape]) -> None:
+        super().__init__(settings, supplies, steps, shapes)
+        self.surprise = Surprise()
+
+    @abstractmethod
+    def _errors(self, rows: int) -> float:
+        """Put them in `rewards`, and write their mean's gradient. Returns that mean."""
+
+    @kernel
+    def score(self, rows: int) -> None:
+        self._errors(rows)
+        self.surprise.rescale(self.rewards[:rows])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from rlrun.algos.agent import Agent, AlgorithmSettings, LearnerSettings, Need, Supplies, Weights
+from rlrun.algos.agent import Agent, AlgorithmSettings, LearnerSettings, Need, Supplies, Wrapper
 from rlrun.algos.cloning import Cloning
 from rlrun.algos.off_policy import OffPolicySettings
 from rlrun.algos.on_policy import OnPolicySettings
@@ -41,23 +41,11 @@ class FadingCloning:
 
 @compiled
 @dataclass
-class Taught(Agent):
+class Taught(Wrapper):
     batch: Batch
     learner: Agent
     mixing: tuple[Extra, ...]
     cloning: tuple[FadingCloning, ...]
-
-    @kernel
-    def act(self) -> None:
-        self.learner.act()
-
-    @kernel
-    def observe(self) -> None:
-        self.learner.observe()
-
-    @kernel
-    def wants_update(self) -> bool:
-        return self.learner.wants_update()
 
     @kernel
     def update(self) -> bool:
@@ -67,9 +55,6 @@ class Taught(Agent):
         for index in range(len(self.cloning)):
             finite &= bool(self.cloning[index].after_update(self.batch.steps))
         return finite
-
-    def weights(self) -> Weights:
-        return self.learner.weights()
 
     def metrics(self) -> dict[str, float]:
         rows = [each.metrics() for each in (self.learner, *self.mixing, *self.cloning)]  # type: ignore[attr-defined]

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import cast
 
-from rlrun.algos.agent import Agent
+from rlrun.algos.agent import Agent, Wrapper
 from rlrun.algos.off_policy import Cadence, ReplayLearner
 from rlrun.contract import Batch
 from rlrun.jit import Array, compiled, kernel, zeros
@@ -61,10 +61,9 @@ class LockedReplay:
 
 
 @compiled
-class Relay(Agent):
+class Relay(Wrapper):
     """The learner as the loop sees it. Where it would update, it only waits for the thread that runs `learn`."""
 
-    learner: Agent
     batch: Batch
     cadence: Cadence
     lead: int
@@ -74,10 +73,6 @@ class Relay(Agent):
     def __init__(self, learner: Agent, batch: Batch, cadence: Cadence) -> None:
         self.learner, self.batch, self.cadence, self.stored = learner, batch, cadence, zeros(1, "int64")
         self.lead, self.stepping = max(LEAST_LEAD, cadence.train_every, 2 * batch.size), False
-
-    @kernel
-    def act(self) -> None:
-        self.learner.act()
 
     @kernel
     def observe(self) -> None:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
-from rlrun.algos.agent import Agent, Weights
+from rlrun.algos.agent import Agent, Weights, Wrapper
 from rlrun.contract import Batch
 from rlrun.envs.pool import Pool
 from rlrun.games.table import Table
@@ -81,26 +81,13 @@ class TrainerSettings(ABC):
 
 
 @compiled
-class Governed(Agent):
+class Governed(Wrapper):
     """A learner whose updates are timed, to find the best number of threads for them."""
 
-    learner: Agent
     governor: Governor
 
     def __init__(self, learner: Agent, team: Team) -> None:
         self.learner, self.governor = learner, Governor(team)
-
-    @kernel
-    def act(self) -> None:
-        self.learner.act()
-
-    @kernel
-    def observe(self) -> None:
-        self.learner.observe()
-
-    @kernel
-    def wants_update(self) -> bool:
-        return self.learner.wants_update()
 
     @kernel
     def update(self) -> bool:

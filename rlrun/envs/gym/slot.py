@@ -110,7 +110,7 @@ class Slot:
         self.write(obs)
 
     def step(self, action: Any) -> None:
-        obs, self.reward[:], terminated, truncated, info = self.env.step(action)
+        obs, self.reward[...], terminated, truncated, info = self.env.step(action)
         self.write(obs)
         self._close_step(terminated, truncated, info)
 

@@ -1,6 +1,7 @@
 """What particular suites need, so that an id is enough and an episode follows from its seed."""
 
 import contextlib
+import dataclasses
 import importlib
 import random
 from importlib.metadata import entry_points
@@ -30,6 +31,7 @@ def register(name: str) -> None:
 def make(spec: Any, pipeline: object, /, **params: Any) -> Any:
     # The pool applies the time limit, so that env.max_steps can raise it too. -1 leaves Gymnasium's out.
     options: dict[str, Any] = {"max_episode_steps": -1, "disable_env_checker": True}
+    spec = dataclasses.replace(spec, order_enforce=False)  # The pool always resets first.
     if is_atari(spec):
         ale = importlib.import_module("ale_py")
         ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)
