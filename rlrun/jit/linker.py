@@ -83,4 +83,5 @@ def _load(key: str, entry: cache.Entry) -> Linked:
 def _engine() -> Any:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
-    return binding.create_lljit_compiler()
+    # LLVM's older linker maps a kernel's code and its constants apart, and aborts if a large array lies between.
+    return binding.create_lljit_compiler(use_jit_link=True)
