@@ -89,12 +89,18 @@ def claimed(root: Path) -> Iterator[None]:
     """Make and lock a folder that must not hold anything yet."""
     refuse_occupied(root)
     try:
+        new_parents = [folder for folder in root.parents if not folder.exists()]
         root.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise BadInput(f"output={root} cannot be made: {error.strerror}.") from None
-    with locked(root):
-        refuse_occupied(root)  # Another process may have come and gone.
-        yield
+    try:
+        with locked(root):
+            refuse_occupied(root)  # Another process may have come and gone.
+            yield
+    finally:
+        with contextlib.suppress(OSError):  # They are empty only if the claim was undone.
+            for folder in new_parents:
+                folder.rmdir()
 
 
 @contextlib.contextmanager
