@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import signal
+import sys
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
@@ -41,7 +42,18 @@ def require_extra(module: str, user: str, extra: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
-        raise BadInput(f"{user} needs rlrun's {extra} extra: pip install {module}") from None
+        raise missing_extra(user, extra) from None
+
+
+def missing_extra(user: str, extra: str) -> BadInput:
+    """It names the extra's own packages, since a package index may have a stranger's `rlrun`."""
+    import shlex
+    from importlib.metadata import requires
+
+    declared = (line.partition(";") for line in requires("rlrun") or ())
+    packages = [package.strip() for package, _, marker in declared if extra in shlex.split(marker)]
+    command = shlex.join([sys.executable, "-m", "pip", "install", *packages])
+    return BadInput(f"{user} needs rlrun's {extra} extra: {command}")
 
 
 def first_line(error: BaseException) -> str:

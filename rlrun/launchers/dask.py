@@ -46,7 +46,7 @@ class Settings(Launcher):
             yield cluster
 
     def _connect(self, stack: contextlib.ExitStack, workload: Workload) -> Any:
-        distributed, dask = require_extra("distributed", "launcher=dask", "dask"), require_extra("dask", "", "dask")
+        distributed, dask = (require_extra(module, "launcher=dask", "dask") for module in ("distributed", "dask"))
         address = self.address or (None if self.scheduler_file else dask.config.get("scheduler-address", None))
         if not (address or self.scheduler_file):
             # Dask serves HTTP even with no dashboard, and by default on every interface.

@@ -63,7 +63,7 @@ def test_wrappers_apply_in_order_with_their_arguments_in_training_and_evaluation
         ("pipeline=atari", "games of ALE"),
         ("pipeline.grey=true", "shows none"),
         ("net=simple", "needs a picture"),
-        ("task=ALE/Pang-v5", "Did you mean ALE/Pong-v5|pip install ale-py"),
+        ("task=ALE/Pang-v5", "Did you mean ALE/Pong-v5|needs rlrun's atari extra"),
     ],
 )
 def test_refusals(override, words):

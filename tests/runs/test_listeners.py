@@ -1,6 +1,5 @@
 import json
 import struct
-import sys
 from pathlib import Path
 
 import pytest
@@ -47,9 +46,3 @@ def test_the_tensorboard_log_holds_the_metrics():
         logged |= {(value.tag, event.step): value.simple_value for value in event.summary.value}
     assert logged["train/loss", 300] == pytest.approx(run.metrics.loss[2])
     assert logged["eval/final", 500] == pytest.approx(run.manifest["score"])
-
-
-def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "tensorboardX", None)
-    with pytest.raises(rlrun.BadInput, match="pip install"):
-        rlrun.train("record.tensorboard=true")

@@ -9,9 +9,11 @@ from typing import Any
 import gymnasium
 
 from rlrun.envs.pipeline import Atari
-from rlrun.errors import BadInput
+from rlrun.errors import missing_extra, require_extra
 
-PACKAGES = {"ALE": "ale-py", "MinAtar": "minatar"}
+EXTRAS = {"ALE": "atari", "MinAtar": "minatar"}
+ENGINES = {"gymnasium.envs.box2d.": ("Box2D", "box2d"), "gymnasium.envs.mujoco.": ("mujoco", "mujoco")}
+"""The module and the extra behind ids that Gymnasium registers even without them."""
 
 
 def register(name: str) -> None:
@@ -23,11 +25,14 @@ def register(name: str) -> None:
     if namespace in ("ALE", ""):
         with contextlib.suppress(ImportError):
             importlib.import_module("ale_py")
-    if namespace in PACKAGES and not any(spec.namespace == namespace for spec in gymnasium.registry.values()):
-        raise BadInput(f"task={name} needs its package: pip install {PACKAGES[namespace]}")
+    if namespace in EXTRAS and not any(spec.namespace == namespace for spec in gymnasium.registry.values()):
+        raise missing_extra(f"task={name}", EXTRAS[namespace])
 
 
 def make(spec: Any, pipeline: object, /, **params: Any) -> Any:
+    for prefix, (module, extra) in ENGINES.items():
+        if str(spec.entry_point).startswith(prefix):
+            require_extra(module, f"task={spec.id}", extra)
     # The pool applies the time limit, so that env.max_steps can raise it too. -1 leaves Gymnasium's out.
     options: dict[str, Any] = {"max_episode_steps": -1, "disable_env_checker": True}
     if is_atari(spec):
