@@ -18,6 +18,7 @@ from rlrun.paths import user_path
 
 app = typer.Typer(
     help="Fast, exactly reproducible reinforcement-learning experiments.",
+    epilog="Start with: rlrun train algo=dqn task=CartPole-v1",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -26,7 +27,7 @@ app = typer.Typer(
 )
 
 DISK_ERRORS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO
-Overrides = Annotated[list[str] | None, Argument(metavar="[OVERRIDE]...", help="KEY=VALUE, in Hydra's grammar.")]
+Overrides = Annotated[list[str] | None, Argument(metavar="KEY=VALUE", help="Settings, in Hydra's grammar.")]
 ConfigDir = Annotated[Path | None, Option("--config-dir", "-cd", help="A folder of options, like conf/.")]
 RunPath = Annotated[str, Argument(metavar="RUN", help="A run directory, or latest.")]
 
@@ -55,6 +56,21 @@ class Plot(StrEnum):
     effects = "effects"
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"rlrun {version('rlrun')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def train(
     overrides: Overrides = None,
@@ -62,7 +78,14 @@ def train(
     cfg: Annotated[Shown | None, Option("--cfg", "-c", help="Print the settings, and run nothing.")] = None,
     config_dir: ConfigDir = None,
 ) -> None:
-    """Train one run, or a sweep: rlrun train algo=dqn task=Acrobot-v1"""
+    """Train one run, or a sweep.
+
+    \b
+    rlrun train algo=dqn task=Acrobot-v1 steps=1e5
+    rlrun train -m algo=dqn,ppo seed=0,1,2
+
+    rlrun list shows the algorithms and tasks, and --cfg job every setting.
+    """
     from rlrun.cli import training
 
     training.train(overrides or [], config_dir, multirun, show_only=cfg is not None)
@@ -71,7 +94,7 @@ def train(
 @app.command()
 def resume(
     path: Annotated[str, Argument(metavar="PATH", help="A run, a sweep, a study, or latest.")],
-    overrides: Annotated[list[str] | None, Argument(metavar="[steps=N]", help="Extend it to N steps.")] = None,
+    overrides: Annotated[list[str] | None, Argument(metavar="steps=N", help="Extend it to N steps.")] = None,
 ) -> None:
     """Continue a run, or what is left of a sweep or a study."""
     from rlrun.cli import training
@@ -83,13 +106,14 @@ def resume(
 def evaluate(
     run: RunPath,
     overrides: Annotated[
-        list[str] | None, Argument(metavar="[RUN]... [env=... env.KEY=...]", help="A round robin, and where to play.")
+        list[str] | None,
+        Argument(metavar="KEY=VALUE|RUN", help="Where to play, as in env=gym. In a game, more runs for a round robin."),
     ] = None,
     opponent: Annotated[
-        str | None, Option(metavar="NAME|RUN|human", help="In a game. [default: the run's eval.opponent]")
+        str | None, Option(metavar="NAME|RUN|human", help="Whom to play, in a game. [default: the run's eval.opponent]")
     ] = None,
     checkpoint: Annotated[Checkpoint, Option(help="Which policy.")] = Checkpoint.last,
-    episodes: Annotated[int | None, Option(help="[default: the run's eval.episodes]")] = None,
+    episodes: Annotated[int | None, Option(help="How many to play. [default: the run's eval.episodes]")] = None,
     seed: Annotated[int | None, Option(help="Play the final episodes of this seed. [default: the run's]")] = None,
     as_json: Annotated[bool, Option("--json", help="Print each return, as JSON.")] = False,
     video: Annotated[
@@ -113,15 +137,20 @@ def evaluate(
 
 @app.command()
 def report(
-    paths: Annotated[list[Path] | None, Argument(metavar="[PATH]...", help="Where to look. [default: outputs]")] = None,
+    paths: Annotated[list[Path] | None, Argument(metavar="PATH", help="Where to look. [default: outputs]")] = None,
     style: Annotated[Format, Option("--format", help="How to print it.")] = Format.table,
     html: Annotated[Path | None, Option(metavar="FILE", help="Also write a page that works offline.")] = None,
     figure: Annotated[Path | None, Option(metavar="FILE", help="Also write a .svg, .pdf or .png.")] = None,
     plot: Annotated[Plot | None, Option(help="What that figure shows. [default: curves]")] = None,
     by: Annotated[list[str] | None, Option(metavar="KEY", help="Pool the runs that agree on this. Repeatable.")] = None,
     baseline: Annotated[str | None, Option(metavar="NAME", help="Give each group's difference from this one.")] = None,
-    x: Annotated[str, Option("--x", metavar="AXIS", help="step, seconds, episode, or a setting.")] = "step",
-    y: Annotated[str | None, Option("--y", metavar="COLUMN", help="eval, NAME, NAME* or mean:NAME.")] = None,
+    x: Annotated[
+        str, Option("--x", metavar="AXIS", help="What curves run along: step, seconds, episode, or a setting.")
+    ] = "step",
+    y: Annotated[
+        str | None,
+        Option("--y", metavar="COLUMN", help="What curves show: eval, or a metric as NAME, NAME* or mean:NAME."),
+    ] = None,
     threshold: Annotated[list[str] | None, Option(metavar="[TASK=]SCORE", help="What counts as solved.")] = None,
     bounds: Annotated[list[str] | None, Option(metavar="TASK=LOW:HIGH", help="To normalise scores by.")] = None,
     ylim: Annotated[list[str] | None, Option(metavar="[TASK=]LOW:HIGH", help="The range that curves show.")] = None,
@@ -146,7 +175,12 @@ def tune(
     fresh_seeds: Annotated[int, Option(min=1, max=1000, help="Runs of the winner, on other seeds.")] = 10,
     config_dir: ConfigDir = None,
 ) -> None:
-    """Search for settings: rlrun tune algo=ppo 'algo.lr=tag(log,interval(1e-4,1e-2))'"""
+    """Search for the best settings, and write them to best.yaml.
+
+    \b
+    rlrun tune algo=ppo task=Acrobot-v1
+    rlrun tune algo=ppo 'algo.lr=tag(log,interval(1e-4,1e-2))'
+    """
     from rlrun.cli import tuning
 
     tuning.start(overrides or [], config_dir, trials, seeds, fresh_seeds)
@@ -154,7 +188,12 @@ def tune(
 
 @app.command()
 def check(overrides: Overrides = None, config_dir: ConfigDir = None) -> None:
-    """Look for mistakes in a task, and time it: rlrun check task=my_task.py:Name"""
+    """Look for mistakes in a task, and time it.
+
+    \b
+    rlrun check task=my_task.py:Name
+    rlrun check env=gym task=envs/shop.py:Shop
+    """
     from rlrun.cli import checking
 
     raise typer.Exit(0 if checking.check_task(overrides or [], config_dir) else 1)
@@ -163,9 +202,9 @@ def check(overrides: Overrides = None, config_dir: ConfigDir = None) -> None:
 @app.command()
 def verify(
     run: RunPath,
-    overrides: Annotated[list[str] | None, Argument(metavar="[task=... env.KEY=...]", help="Where to play.")] = None,
+    overrides: Annotated[list[str] | None, Argument(metavar="KEY=VALUE", help="Where to play, as in eval.")] = None,
 ) -> None:
-    """Play a run's recorded episodes again, and name the first step that differs."""
+    """Replay a run's recorded episodes. It names the first step that differs."""
     from rlrun.api import load
     from rlrun.cli import checking
 
@@ -194,7 +233,7 @@ def export(
 
 @app.command("list")
 def list_options() -> None:
-    """Show the algorithms, pools, tasks, stores and experiments, and what combines."""
+    """Show the algorithms, tasks and more, and what combines."""
     from rlrun.cli.listing import show
 
     show()

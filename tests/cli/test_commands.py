@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -62,6 +63,12 @@ def test_the_dashboard_shows_progress_returns_evaluation_and_losses():
     for words in "dqn on CartPole-v1", "100%", "2,000 of 2,000 steps", "steps/s", "left", "█", "at step 2,000", "loss":
         assert words in shown
     assert (sparkline([0, 0, 3, 5, 7, 7], 3), sparkline([], 3), sparkline([5], 3)) == ("▁▅█", "", "▁")
+
+
+def test_help_has_a_whole_line_for_each_command_and_there_is_a_version():
+    commands = cli("--help", COLUMNS="80").stdout.partition("Commands:")[2]
+    assert "Search for" in commands and "..." not in commands
+    assert cli("--version").stdout == f"rlrun {version('rlrun')}\n"
 
 
 def test_list_shows_what_combines():
