@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: run test lint bench scores
+.PHONY: run test docs lint bench scores
 
 run: $(VENV)/installed
 	$(BIN)/rlrun train algo=dqn env=batched
 
 test: $(VENV)/installed
 	$(BIN)/python -m pytest -n auto
+
+docs: $(VENV)/installed
+	$(BIN)/python -m pytest -n auto tests/docs/every_page.py
 
 lint: $(VENV)/linters
 	$(BIN)/ruff check .
