@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: run test combinations lint bench scores
+.PHONY: run test combinations faults docs lint bench scores
 
 run: $(VENV)/installed
 	$(BIN)/rlrun train algo=dqn env=batched
@@ -12,6 +12,13 @@ test: $(VENV)/installed
 
 combinations: $(VENV)/installed
 	$(BIN)/python -m pytest -n 2 tests/combinations/all_rows.py
+
+faults: $(VENV)/installed
+	$(BIN)/python -m pip install --quiet --editable '.[envpool,pettingzoo,tune,weiss]'
+	FAULT_KILLS=$(or $(KILLS),200) FAULT_SEED=$(or $(SEED),0) $(BIN)/python -m pytest -n auto tests/faults
+
+docs: $(VENV)/installed
+	$(BIN)/python -m pytest -n auto tests/docs/every_page.py
 
 lint: $(VENV)/linters
 	$(BIN)/ruff check .

@@ -194,8 +194,8 @@ class Config:
 
     @classmethod
     def read(cls, root: Path) -> "Config":
-        """Of a run. One that was killed in its first moments has no manifest."""
-        origin = Path(directory.read_manifest(root)["origin"]) if (root / directory.MANIFEST).exists() else None
+        """Of a run."""
+        origin = Path(directory.read_manifest(root)["origin"])
         return cls.from_tree(directory.read_config(root), origin)
 
     def __post_init__(self) -> None:

@@ -46,7 +46,7 @@ class Sweep:
         for job in self.jobs:
             tree, taken = job.config, 0
             with contextlib.suppress(BadInput):  # A job that has begun may have been extended on its own.
-                tree = directory.read_config(self.root / job.name)
+                tree = max(directory.read_config(self.root / job.name), tree, key=lambda each: each["steps"])
                 taken = directory.read_manifest(self.root / job.name)["steps"]
             configs.append(with_changes(Config.from_tree(tree, self.origin), changes, taken).to_tree())
         return replace(self, jobs=[replace(job, config=tree) for job, tree in zip(self.jobs, configs, strict=True)])
@@ -115,8 +115,8 @@ def check_jobs(root: Path, origin: Path, jobs: list[Job]) -> Workload:
     written, inputs, fits, by_error = 0, {origin}, [], set()
     for seeds in alike.values():
         plan = Plan(Config.from_tree(seeds[0].config, origin), origin)
-        plan.check_disk(root, others=written + (len(seeds) - 1) * plan.checkpoint_bytes)
-        written += len(seeds) * plan.checkpoint_bytes
+        plan.check_disk(root, others=written + (len(seeds) - 1) * 2 * plan.checkpoint_bytes)
+        written += len(seeds) * 2 * plan.checkpoint_bytes
         inputs |= {origin / user_path(text) for text in _possible_paths(plan.config)}
         fits.append(plan.copies_in_memory)
         by_error.add(bool(plan.value_error))
