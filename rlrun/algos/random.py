@@ -1,12 +1,12 @@
 """`algo=random`: the baseline that any learner should beat."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from rlrun.algos.agent import Agent, AlgorithmSettings, Supplies
 from rlrun.algos.choices import random_choice
+from rlrun.algos.continuous import is_bounded
 from rlrun.contract import Batch
 from rlrun.jit import Array, Random, compiled, kernel
 from rlrun.jit.maths import clip
@@ -29,10 +29,12 @@ class RandomAgent(Agent):
     counts: Array
     low: Array
     high: Array
+    bounded: Array
 
     def __init__(self, batch: Batch) -> None:
         space = batch.spaces.action
         self.batch, self.random, self.counts = batch, Random(0), space.counts
+        self.bounded = is_bounded(space)
         self.low, self.high = space.low.astype(np.float64).ravel(), space.high.astype(np.float64).ravel()
 
     @kernel
@@ -55,5 +57,4 @@ class RandomAgent(Agent):
         """Uniform between finite bounds, and otherwise a standard normal held to them."""
         for i in range(len(action)):
             low, high = self.low[i], self.high[i]
-            bounded = math.isfinite(high - low)
-            action[i] = self.random.uniform(low, high) if bounded else clip(self.random.normal(), low, high)
+            action[i] = self.random.uniform(low, high) if self.bounded[i] else clip(self.random.normal(), low, high)
