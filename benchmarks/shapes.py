@@ -3,12 +3,14 @@
 python -m benchmarks.shapes [WORD...] times the cases whose names hold all of those words.
 """
 
+import contextlib
 import functools
+import itertools
 import math
 import sys
 import tempfile
 import timeit
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -18,17 +20,20 @@ from benchmarks.process import print_table, use_cores
 from rlrun.config.compose import compose_run
 from rlrun.config.library import Library
 from rlrun.config.overrides import parse
+from rlrun.config.schema import settings_class
+from rlrun.linear.names import ALGORITHMS as LINEAR
+from rlrun.settings import fields_of
 from rlrun.training.plan import Plan
 
 BLANK = Path(__file__).with_name("blank.py")
 DISCRETE, CONTINUOUS = f"task={BLANK}:Blank", f"task={BLANK}:Continuous"
-SECONDS = 0.2
-"""A case is as long as would take this at the limit."""
+SECONDS, LEAST_UPDATES = 0.15, 8
+"""A case is as long as would take these seconds at the limit."""
 
 PASSES = {"dqn": [5], "qrdqn": [5], "sac": [4, 6, 6], "td3": [2.5, 5, 4]}
 """Through each network for a row of an update, where a backward pass counts as two. The others make 3."""
 LEARNERS = {
-    **{algo: f"algo={algo} {DISCRETE}" for algo in ("dqn", "qrdqn", "nstep_q", "pqn", "ppo", "a2c", "sac")},
+    **{algo: f"algo={algo} {DISCRETE}" for algo in ("dqn", "qrdqn", "nstep_q", "pqn", "ppo", "a2c", "sac", "bc")},
     **{f"{algo}, continuous": f"algo={algo} {CONTINUOUS}" for algo in ("ppo", "sac", "td3")},
 }
 SHAPES = {
@@ -53,6 +58,17 @@ SHAPES = {
     "pettingzoo": "env=pettingzoo task=tictactoe_v3 env.num_envs=7",
     "weiss": "env=weiss task=weiss env.num_envs=37",
 }
+LINEAR_SHAPES = {
+    **{basis: f"task=MountainCar-v0 basis={basis}" for basis in ("polynomial", "chebyshev", "rbf", "grid")},
+    "tabular": "task=CliffWalking-v1",
+    "37 tilings": "task=Acrobot-v1 basis=tiles basis.tilings=37",
+    "fourier of 4,096 features": "task=Acrobot-v1 basis=fourier",
+    "16,384 environments": "task=MountainCar-v0 basis=tiles env.num_envs=16384",
+    "1,000 observations": f"{DISCRETE} basis=tiles env.params.obs=1000",
+    "1,000 actions": f"{DISCRETE} basis=tiles basis.size=4096 env.params.actions=1000",
+    "gym": "env=gym task=Acrobot-v1 basis=tiles env.num_envs=37",
+    "envpool": "env=envpool task=Acrobot-v1 basis=tiles env.num_envs=37",
+}
 QUIET = "tuned=none", "eval.episodes=0", "record.trajectories=none", "threads=1"
 
 
@@ -64,17 +80,23 @@ library = functools.cache(Library)
 
 
 def cases() -> Iterator[tuple[str, list[str]]]:
-    for learner, own in LEARNERS.items():
-        replays = own.split()[0].removeprefix("algo=") in PASSES
-        unused = "algo.rollout" if replays else "algo.train_every"
-        for shape, overrides in SHAPES.items():
-            if "continuous" in learner:
-                overrides = overrides.replace("Acrobot", "Pendulum")
-            elif learner == "sac" and "task=" in overrides and "Acrobot" not in overrides:
-                overrides += " algo.batch_size=32"
-            given = dict(each.split("=", 1) for each in f"{own} {overrides}".split() if unused not in each)
-            if "continuous" not in learner or "Pendulum" in given["task"] or "Continuous" in given["task"]:
-                yield f"{learner}: {shape}", [*map("=".join, given.items()), *["algo.learning_starts=0"] * replays]
+    for (learner, own), (shape, overrides) in itertools.product(LEARNERS.items(), SHAPES.items()):
+        given = dict(each.split("=", 1) for each in f"{own} {overrides}".split())
+        if "continuous" in learner and "task=" in overrides:
+            if "Acrobot" not in overrides:
+                continue
+            given["task"] = "Pendulum-v1"
+        given |= {"algo.learning_starts": "0"}
+        keys = {f"algo.{name}" for name in fields_of(settings_class("algo", given["algo"]))}
+        optional = {"algo.learning_starts", "algo.rollout", "algo.train_every"} - keys
+        yield f"{learner}: {shape}", [f"{key}={value}" for key, value in given.items() if key not in optional]
+
+
+def linear_cases() -> Iterator[tuple[str, list[str]]]:
+    for algo in LINEAR:
+        task = "task=Pendulum-v1" if algo == "cacla" else "task=MountainCar-v0"
+        yield from ((f"{algo}: {basis}", [f"algo={algo}", task, f"basis={basis}"]) for basis in ("tiles", "fourier"))
+    yield from ((f"sarsa: {shape}", ["algo=sarsa", *overrides.split()]) for shape, overrides in LINEAR_SHAPES.items())
 
 
 @functools.cache
@@ -98,8 +120,9 @@ def seconds_of(*overrides: str) -> tuple[float, int, int]:
 
 @functools.cache
 def stepping_seconds(*overrides: str) -> float:
-    """Of a step under random actions, where the pool is in Python."""
-    seconds, steps, _ = seconds_of("algo=random", "steps=5000", *overrides)
+    """Of a step under random actions."""
+    in_python = any(each.startswith("env=") for each in overrides)
+    seconds, steps, _ = seconds_of("algo=random", "steps=5000" if in_python else "steps=5e5", *overrides)
     return seconds / steps
 
 
@@ -112,35 +135,50 @@ def limits(plan: Plan, overrides: list[str]) -> tuple[float, float]:
     update += streaming_seconds(sum(shape.parameter_bytes for shape in shapes))
     step = (works[0] + works[-1] * hasattr(algo, "rollout")) / peak_rate()
     if plan.config.names["env"] != "batched":
-        step += stepping_seconds(*(each for each in overrides if each.startswith(("env", "task"))))
+        step += stepping_seconds(*about_the_task(overrides))
     return step, update
 
 
-def measure(name: str, overrides: list[str]) -> tuple[float, ...]:
-    plan = plan_of(*QUIET, *overrides)
-    algo, (step, update) = plan.config.algo, limits(plan, overrides)
-    if hasattr(algo, "rollout"):
-        rollout = algo.plan(plan.config.env.num_envs)
-        updates_a_step = rollout.epochs / rollout.batch_size
-    else:
-        updates_a_step = algo.updates / algo.train_every
-    seconds, steps, updates = seconds_of(*overrides, f"steps={math.ceil(SECONDS / (step + updates_a_step * update))}")
-    return seconds / (steps * step + updates * update), steps / seconds, updates / seconds
+def about_the_task(overrides: list[str]) -> list[str]:
+    return [each for each in overrides if each.startswith(("env", "task"))]
 
 
-def main() -> None:
-    use_cores(1)
+def measure(overrides: list[str]) -> tuple[float, float]:
+    """The time over the limit, and steps a second."""
+    with tempfile.TemporaryDirectory() as demos:
+        if "algo=bc" in overrides:
+            rlrun.train("algo=random", "steps=5000", "eval.episodes=0", *about_the_task(overrides), f"output={demos}")
+            overrides = [*overrides, f"demos={demos}"]
+        plan = plan_of(*QUIET, *overrides)
+        algo, (step, update), width = plan.config.algo, limits(plan, overrides), plan.config.env.num_envs
+        if hasattr(algo, "rollout"):
+            updates_a_step = algo.plan(width).epochs / algo.plan(width).batch_size
+        else:
+            updates_a_step = algo.updates / getattr(algo, "train_every", 1)
+        steps = max(SECONDS / (step + updates_a_step * update), LEAST_UPDATES / updates_a_step)
+        steps = max(steps, 3 * algo.period(width) * (plan.company is not None))
+        seconds, steps, updates = seconds_of(*overrides, f"steps={math.ceil(steps)}")
+    return seconds / (steps * step + updates * update), steps / seconds
+
+
+def measure_linear(overrides: list[str]) -> tuple[float, float]:
+    """These have no products to speak of, so their limit is the pool under random actions."""
+    seconds, steps = 0.0, 500
+    while seconds < 4 * SECONDS:  # Until the rows of metrics and the first touch of the weights are a small part.
+        seconds, steps, _ = seconds_of(*overrides, f"steps={4 * steps}")
+    return seconds / steps / stepping_seconds(*about_the_task(overrides)), steps / seconds
+
+
+def ranked(cases: Iterator[tuple[str, list[str]]], measure: Callable) -> Iterator[tuple[str, ...]]:
     rows = []
-    for name, overrides in cases():
+    for name, overrides in cases:
         if all(word in name for word in sys.argv[1:]):
-            try:
-                rows.append((*measure(name, overrides), name))
-            except rlrun.BadInput:  # Not every learner takes every shape.
-                continue
-            print(f"{name}: {rows[-1][0]:.1f}×", file=sys.stderr, flush=True)
-    cells = [(name, f"{gap:.1f}×", f"{steps:,.0f}", f"{updates:,.0f}") for gap, steps, updates, name in sorted(rows)]
-    print_table(("Case", "Time over the limit", "Steps/s", "Updates/s"), reversed(cells))
+            with contextlib.suppress(rlrun.BadInput):  # Not every learner takes every shape.
+                rows.append((*measure(overrides), name))
+    return ((name, f"{gap:.1f}×", f"{rate:,.0f}") for gap, rate, name in sorted(rows, reverse=True))
 
 
 if __name__ == "__main__":
-    main()
+    use_cores(1)
+    print_table(("Case", "Time over the limit", "Steps/s"), ranked(cases(), measure))
+    print_table(("Case", "Time over random actions", "Steps/s"), ranked(linear_cases(), measure_linear))
