@@ -178,6 +178,7 @@ class GymSpaces(gymnasium.Env):
         spaces = gymnasium.spaces
         named = {
             "box": spaces.Box(2, 6, (2,), np.float64),
+            "many": spaces.Box(-1, 1, (17,)),
             "grid": spaces.Box(0, 255, (2, 3), np.uint8),
             "open": spaces.Box(-np.inf, np.inf, (1,)),
             "shifted": spaces.Discrete(3, start=-1),

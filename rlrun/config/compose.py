@@ -45,7 +45,7 @@ def compose(given: Values, library: Library, spaces_of: SpacesOf | None = None) 
     """Only an opened task tells if it is a game. Without `spaces_of`, a game's settings stay, for a plan to judge."""
     file = library.experiment(given.get("experiment"))
     explicit = {key: value for key, value in file.items() if not (key in DESIGN_KEYS or is_launchers(key))} | given
-    named = list(explicit)
+    named, origin = list(explicit), library.home.absolute()
     task = str(explicit["task"] if "task" in explicit else _default_task(explicit, library))
     task_file = next(filter(None, (library.find("task", name) for name in _own_and_suite(task))), None)
     implied = library.read(task_file) if task_file else {}
@@ -55,17 +55,17 @@ def compose(given: Values, library: Library, spaces_of: SpacesOf | None = None) 
     if tuned != "none":
         implied = implied | _read_preset(tuned, library)
     parent = (implied | explicit).get("init_from")
-    inheritance = Inheritance(str(parent)) if parent else None
+    inheritance = Inheritance(str(parent), origin) if parent else None
     values = _layered(implied | (inheritance.values if inheritance else {}), explicit, library)
 
     names = {group: values[f"{group}.name"] for group in GROUPS}
-    classes = {group: settings_class(group, name) for group, name in names.items()}
+    classes = {group: settings_class(group, name, origin) for group, name in names.items()}
     dropped: dict[str, str | None] = {
         key: message for key in values if (message := _why_unused(key, names, classes, key in explicit))
     }
     kept = {key: value for key, value in values.items() if key not in dropped and key not in GROUPS}
     while True:  # Dropping one setting can leave another without use.
-        config = Config.from_tree(_resolved(kept))
+        config = Config.from_tree(_resolved(kept, origin), origin)
         unused = dict(_switched_off(config, kept, given, library)) | dict(_useless_on_task(config, given, spaces_of))
         if not unused.keys() & kept.keys():
             break
@@ -187,7 +187,7 @@ def _useless_on_task(config: Config, given: Values, spaces_of: SpacesOf | None) 
 
 
 def open_spaces(config: Config) -> Spaces:
-    return config.env.open(config.run.task, Path.cwd(), config.pipeline).spaces
+    return config.env.open(config.run.task, config.origin or Path.cwd(), config.pipeline).spaces
 
 
 def _is_a_runs(experiment: object, library: Library) -> bool:
@@ -196,10 +196,10 @@ def _is_a_runs(experiment: object, library: Library) -> bool:
     return file is not None and file.name == directory.CONFIG and directory.is_run(file.parent)
 
 
-def _resolved(values: Values) -> dict[str, Any]:
+def _resolved(values: Values, origin: Path) -> dict[str, Any]:
     """The tree of settings, with interpolations such as ${steps} filled in. They can name defaults too."""
     pending = {key: value for key, value in values.items() if "${" in str(value) and key not in PATH_KEYS}
     if not pending:
         return nest(values)
     plain = {key: value for key, value in values.items() if key not in pending}
-    return nest(plain | filled_in(pending, Config.from_tree(nest(plain)).to_tree()))
+    return nest(plain | filled_in(pending, Config.from_tree(nest(plain), origin).to_tree()))

@@ -1,8 +1,11 @@
 """The settings that a run takes from `init_from`, since the weights' shapes and meaning depend on them."""
 
+from pathlib import Path
+
 from rlrun.config.schema import Config
 from rlrun.errors import BadInput
 from rlrun.keys import Values, as_overrides
+from rlrun.paths import found_from
 from rlrun.runs import directory
 
 APPROXIMATORS = "net", "basis"
@@ -18,10 +21,10 @@ def _shaping(config: Config) -> Values:
 
 
 class Inheritance:
-    def __init__(self, parent: str) -> None:
+    def __init__(self, parent: str, origin: Path) -> None:
         self.parent = parent
         try:
-            config = Config.read(directory.locate(parent))
+            config = Config.read(directory.locate(found_from(origin, parent)))
         except BadInput as error:
             raise BadInput(f"init_from={parent}: {error}") from None
         self.algo, self.values = config.names["algo"], _shaping(config)

@@ -6,17 +6,20 @@ import inspect
 import logging
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from rlrun.errors import BadInput
 from rlrun.paths import found_from
 
 log = logging.getLogger(__name__)
 
 KINDS = {"float": float, "int": int, "bool": bool}
 """The first that an annotation names wins."""
-TRUTHS = {"true": True, "false": False}
+TRUTHS = {
+    word: truth for truth, words in ((True, "true yes on 1"), (False, "false no off 0")) for word in words.split()
+}
 
 
 def declared_kinds(maker: Callable[..., Any] | None, defaults: Mapping[str, Any] | None = None) -> dict[str, type]:
@@ -39,15 +42,28 @@ def _kind_of(default: Any) -> type | None:
 
 def as_declared(arguments: Mapping[str, Any], kinds: Mapping[str, type]) -> dict[str, Any]:
     """A quoted "false" would otherwise count as true, and 1e3 would not serve as a size."""
-    for name, value in arguments.items():
-        if name not in kinds and isinstance(value, str) and not isinstance(_as_kind(_as_kind(value, bool), float), str):
-            _warn_of_text(name, value)
-    return {name: _as_kind(value, kinds.get(name)) for name, value in arguments.items()}
+    converted = {name: _as_kind(value, kinds.get(name)) for name, value in arguments.items()}
+    for name, value in converted.items():
+        if kinds.get(name) is bool and isinstance(value, str):
+            raise BadInput(f"The argument {name} must be true or false, not {value!r}.")
+        for text in _texts(value) if kinds.get(name) is not str else ():
+            if not isinstance(_as_kind(_as_kind(text, bool), float), str):
+                _warn_of_text(name, text)
+    return converted
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _texts(item)
 
 
 @functools.cache
 def _warn_of_text(name: str, value: str) -> None:
-    log.warning(f"The argument {name} has no declared type, so it gets {value!r} as text. If it is not, unquote it.")
+    log.warning(
+        f"The argument {name} has no declared type for {value!r}, so it gets text. If that is not meant, unquote it."
+    )
 
 
 def _as_kind(value: Any, kind: type | None) -> Any:

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from rlrun.contract.legal import NONE, action_at, is_list, places
+from rlrun.contract.legal import NONE, action_at, copy_legal, is_list, places
 from rlrun.jit import Array, Random, compiled, f32, fill, kernel, zeros
 from rlrun.jit.maths import clip, dot, exp, largest, log, tanh, total
 from rlrun.jit.product import transpose
@@ -119,7 +119,8 @@ class RowCategorical:
     entropy: Array
 
     def __init__(self, actions: int, legal: Array) -> None:
-        self.legal, self.p, self.log_p = legal, zeros((len(legal), actions)), zeros((len(legal), actions))
+        self.legal = zeros(legal.shape, legal.dtype)
+        self.p, self.log_p = zeros((len(legal), actions)), zeros((len(legal), actions))
         self.log_prob, self.entropy = zeros(len(legal)), zeros(len(legal))
 
     def _places(self, row: int) -> int:
@@ -131,6 +132,7 @@ class RowCategorical:
     @kernel
     def prepare(self, outputs: Array, legal: Array, rows: int) -> None:
         for row in range(rows):
+            copy_legal(self.legal[row], legal[row])
             p, log_p = self.p[row, : self._places(row)], self.log_p[row, : self._places(row)]
             for place in range(len(p)):
                 logit = outputs[row, self._output(row, place)]

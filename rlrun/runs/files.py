@@ -1,6 +1,7 @@
 """Files that are whole or absent, and folders that one process at a time may write."""
 
 import contextlib
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -58,11 +59,11 @@ def reading(file: Path, run: Path | None = None) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise Damaged(f"{file} is missing", run) from None
-    except PermissionError as error:
-        raise BadInput(f"{file} cannot be read: {error.strerror}.") from None
     except MemoryError:
         raise
     except Exception as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # A damaged offset gives that one.
+            raise BadInput(f"{file} cannot be read: {error.strerror}.") from None
         raise Damaged(f"{file} is damaged ({first_line(error).removesuffix('.')})", run) from None
 
 

@@ -64,10 +64,14 @@ class Footing:
     checkpoint: str | None = None  # None is the start.
     damage: str | None = None
     gives_up_sound_last: bool = False
+    is_start: bool = True  # A run's first checkpoint is at step 0.
 
 
 def find_footing(root: Path, manifest: dict[str, Any]) -> Footing:
     """The latest checkpoint that is sound, with all the table parts that it counts. This changes nothing."""
+    for folder in (root / name for name in tables.TABLES if manifest["steps"]):
+        if not folder.is_dir():  # No accident does that, and making it again would cost the whole run.
+            raise BadInput(f"{folder} is missing, so the resumed table would have a gap. Restore it first.")
     findings: list[str] = []
     sound = []
     for which in LAST, PREVIOUS:
@@ -76,15 +80,16 @@ def find_footing(root: Path, manifest: dict[str, Any]) -> Footing:
         try:
             checkpoints.check(root, which)
             sound.append(which)
-            counted = read_progress(root, which)["parts"]
+            progress = read_progress(root, which)
+            counted, is_start = progress["parts"], not progress["seconds"]
             for name, count in counted.items():
                 tables.check_parts(root, name, range(count))
         except Damaged as damage:
             findings.append(damage.finding)
             continue
         if which == LAST:
-            return Footing(LAST, _closing_damage(root, manifest, counted))
-        return Footing(PREVIOUS, next(iter(findings), None), LAST in sound)
+            return Footing(LAST, _closing_damage(root, manifest, counted), is_start=is_start)
+        return Footing(PREVIOUS, next(iter(findings), None), LAST in sound, is_start)
     return Footing(None, ", and ".join(dict.fromkeys(findings)) or None, LAST in sound)
 
 
@@ -104,22 +109,31 @@ def _closing_damage(root: Path, manifest: dict[str, Any], counted: dict[str, int
 
 def refuse_to_lose(footing: Footing, manifest: dict[str, Any], why_inexact: str | None) -> None:
     """A run that would come out differently never gives up all of its work, nor the weights that it finished with."""
-    loses_all = footing.checkpoint is None and manifest["steps"]
+    loses_all = footing.is_start and manifest["steps"]
+    if manifest.get("went_past_stop"):
+        why_inexact = "it was extended after it had stopped early"
     if why_inexact and (loses_all or (footing.gives_up_sound_last and manifest["status"] == "finished")):
         advice = f"The run cannot be made again, since {why_inexact}. Restore the file, or start a new run."
         raise BadInput(f"{footing.damage}.\n{advice}")
 
 
-def keep_former_policy(root: Path) -> None:
-    """Before a finished run goes back, in case it is never finished again or comes out differently."""
-    with contextlib.suppress(Damaged):
-        checkpoints.write(root, FORMER, {"policy": checkpoints.read(root, LAST, "policy")})
+def keep_former_policy(root: Path, finished: bool) -> None:
+    """Before a run goes back, in case it never gets as far again or comes out differently."""
+    if checkpoints.path_of(root, FORMER).exists() and not finished:  # An earlier mending has not got as far yet.
+        return
+    for which in LAST, BEST:
+        with contextlib.suppress(Damaged):
+            policy, final = checkpoints.read(root, which, "policy"), finished and which == LAST
+            checkpoints.write(root, FORMER, {"policy": policy, "origin": {"final": np.array(final)}})
+            return
 
 
-def settle_former_policy(root: Path, fingerprint: str) -> None:
+def settle_former_policy(root: Path, manifest: dict[str, Any]) -> None:
+    """Once the run has finished."""
     path = checkpoints.path_of(root, FORMER)
     with contextlib.suppress(Damaged):
-        if checkpoints.fingerprint(checkpoints.read(root, FORMER, "policy")) == fingerprint:
+        same = checkpoints.fingerprint(checkpoints.read(root, FORMER, "policy")) == manifest["fingerprint"]
+        if same or (manifest["exact"] and not checkpoints.read(root, FORMER, "origin")["final"]):
             path.unlink()
         else:
-            log.warning(f"The run once finished with other weights, which are kept in {path}.")
+            log.warning(f"The run once had other weights, which are kept in {path}.")

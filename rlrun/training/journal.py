@@ -74,8 +74,8 @@ class Journal:
         self.config, begun, goes_back = config, recovery.has_begun(self.root), self.footing.checkpoint != LAST
         if not begun:
             directory.write_config(self.root, config)
-        if goes_back and self.manifest["status"] == "finished":
-            recovery.keep_former_policy(self.root)
+        if goes_back and self.footing.damage:
+            recovery.keep_former_policy(self.root, self.manifest["status"] == "finished")
         # A finished run stops saying so before its final evaluation is removed.
         self.manifest.pop("parts", None)
         self.manifest["faults"] = self.manifest.get("faults", [])[: self.progress.faults]
@@ -102,7 +102,7 @@ class Journal:
 
     def finish(self, score: float | None, seconds: float) -> None:
         self.flush_tables()
-        recovery.settle_former_policy(self.root, self.manifest["fingerprint"])
+        recovery.settle_former_policy(self.root, self.manifest)
         self.update_manifest(status="finished", score=score, seconds=seconds, parts=self._part_counts())
 
     def fail(self, reason: str) -> None:

@@ -93,6 +93,8 @@ def resume_job(
         with contextlib.closing(parts):
             journal = Journal(root, manifest, parts, footing)
             with_changes(before, changes, parts.trainer.steps)  # The checkpoint can be newer than the manifest.
+            if journal.progress.stopped_with_budget not in (None, plan.last_step):
+                manifest["went_past_stop"] = True
             if footing.damage:
                 place = f"the {footing.checkpoint} checkpoint, at step {parts.trainer.steps:,}"
                 log.warning(f"{footing.damage}, so the run goes back to {place if journal.resumed else 'the start'}.")

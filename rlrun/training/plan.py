@@ -16,6 +16,7 @@ from rlrun.envs.pool import OpenedTask
 from rlrun.errors import BadInput, DiskRefused
 from rlrun.games.side import seats_batch
 from rlrun.jit import Array, derive_seed
+from rlrun.limits import require_memory, size_text
 from rlrun.stages.trajectories import row_bytes
 from rlrun.training.actors import OtherRun, supplies_for
 from rlrun.training.listeners import listeners_of
@@ -158,7 +159,7 @@ class Plan:
         if needed > free:
             keys = max(self.needs, key=lambda need: need.size * need.saved).keys
             raise DiskRefused(
-                f"Checkpoints need {_size(needed)} of disk, and {output} has {_size(free)}. "
+                f"Checkpoints need {size_text(needed)} of disk, and {output} has {size_text(free)}. "
                 f"Free some, lower {keys}, or change output."
             )
 
@@ -172,13 +173,5 @@ def check_lessons(config: Config, task: OpenedTask) -> None:
 
 
 def _check_memory(needs: list[Need]) -> None:
-    needed, available = sum(need.size for need in needs), machine.available_memory()
-    if needed > available:
-        keys = max(needs, key=lambda need: need.size).keys
-        raise BadInput(f"The run needs {_size(needed)} of memory, and {_size(available)} is available. Lower {keys}.")
-
-
-def _size(count: int) -> str:
-    if count < 2**20:
-        return f"{count / 2**10:.0f} KiB"
-    return f"{count / 2**30:,.1f} GiB" if count >= 2**30 else f"{count / 2**20:.1f} MiB"
+    keys = max(needs, key=lambda need: need.size).keys
+    require_memory(sum(need.size for need in needs), "The run", f"Lower {keys}.")

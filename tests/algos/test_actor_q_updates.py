@@ -8,7 +8,7 @@ from rlrun.trainers.loop import Alarm, run_slice
 from tests.nets import naive
 from tests.support import QUICK, assemble, assert_gradients_match, probe
 
-TWO_ACTIONS = *probe("Spaces", "gym"), "env.params.action=box", "env.params.endless=true"
+MANY_ACTIONS = *probe("Spaces", "gym"), "env.params.action=many", "env.params.endless=true"
 
 
 class Update:
@@ -34,7 +34,7 @@ class Update:
         return naive.tensors(self.torch, network.parameters)
 
     def noise(self):
-        values = np.zeros((2, 16), np.float32)
+        values = np.zeros(self.learner.taken.shape, np.float32)
         for row in values:
             kernel(Random.fill_normal)(self.stream, row)
         return self.torch.tensor(values.T)
@@ -63,7 +63,7 @@ class Update:
 
 @pytest.mark.parametrize("critics", [1, 2])
 def test_td3(torch, critics):
-    u = Update(torch, "algo=td3", *TWO_ACTIONS, f"algo.critics={critics}", "algo.target_noise=0.6")
+    u = Update(torch, "algo=td3", *MANY_ACTIONS, f"algo.critics={critics}", "algo.target_noise=0.6")
     action = u.run(u.tensors(u.learner.target_actor), "actor", u.next_obs).tanh() + (0.6 * u.noise()).clamp(-0.5, 0.5)
     following = u.values(u.targets, u.next_obs, action.clamp(-1, 1)).amin(0)[:, 0]
     gain = u.values(u.new_critics, u.obs, u.run(u.actor, "actor", u.obs).tanh())[0].mean()
@@ -72,7 +72,7 @@ def test_td3(torch, critics):
 
 
 def test_continuous_sac(torch):
-    u = Update(torch, "algo=sac", *TWO_ACTIONS)
+    u = Update(torch, "algo=sac", *MANY_ACTIONS)
 
     def soft_value(critics, obs):
         mean, log_std = u.run(u.actor, "actor", obs).chunk(2, 1)
@@ -83,7 +83,7 @@ def test_continuous_sac(torch):
 
     (following, _), (gain, entropy) = soft_value(u.targets, u.next_obs), soft_value(u.new_critics, u.obs)
     u.check(u.values(u.critics, u.obs, u.action)[..., 0], following, -gain.mean())
-    assert u.learner.log_temperature.gradient[0] == pytest.approx(entropy + 2, abs=1e-4)
+    assert u.learner.log_temperature.gradient[0] == pytest.approx(entropy + 17, abs=1e-4)
 
 
 def test_discrete_sac(torch):

@@ -9,6 +9,9 @@ import numpy as np
 import pytest
 
 import rlrun
+from rlrun.config.compose import compose_run
+from rlrun.config.library import Library
+from rlrun.config.overrides import parse
 from rlrun.trainers import loop
 from tests.support import ROOT, assert_same_run, cli, config_of, probe
 
@@ -61,6 +64,13 @@ def test_it_resumes_exactly_from_any_folder_unless_its_file_has_changed(mine, mo
     mine.write_text(mine.read_text().replace("0.9,", "0.8,"))
     with pytest.raises(rlrun.BadInput, match="The files behind algo have changed"):
         rlrun.resume(half.path, "steps=900")
+
+
+def test_a_study_finds_it_and_its_first_weights_from_any_folder(mine, monkeypatch, tmp_path_factory):
+    rlrun.train(ALGO, *BRIEF, "steps=200", "output=first")
+    library = Library(home=Path.cwd())
+    monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))
+    assert compose_run(parse([ALGO, "init_from=first", "algo.bonus=0.5"]), library).algo.bonus == 0.5
 
 
 def test_a_sweep_gives_it_its_own_settings_and_a_report_never_imports_it(mine):

@@ -59,7 +59,14 @@ def next_update(torch, updates, *overrides):
 
 @pytest.mark.parametrize(
     "task",
-    [TAXI, ("task=Pendulum-v1",), (*probe("Spaces", "gym"), "env.params.action=branches", "env.params.endless=true")],
+    [
+        TAXI,
+        ("task=Pendulum-v1",),
+        *(
+            (*probe("Spaces", "gym"), f"env.params.action={kind}", "env.params.endless=true")
+            for kind in ("branches", "many")
+        ),
+    ],
 )
 @pytest.mark.parametrize(
     ("updates", "overrides"),

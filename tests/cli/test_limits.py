@@ -102,7 +102,6 @@ ABSURD = {
     "seed=" + "1," * 50_001: "longer than 100,000 characters",
     "env.params." + "a." * 400 + "a=1": "nested more than 20 deep",
     "pipeline.skip=1e15": "at most 10,000",
-    "env=gym env.timeout=1e300": "at most 1,000,000",
     "env=gym env.num_envs=1e7": "Lower env.num_envs",
     "env=gym env.num_envs=1024 env.workers=1024": "env.workers=1024 needs",
     f"{WIDE_CATCH} pipeline.stack=1000": "at most 16,777,216 values",

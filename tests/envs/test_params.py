@@ -38,6 +38,13 @@ def test_quoted_values_become_what_is_declared(caplog):
     assert "loose has no declared type" in caplog.text and len(caplog.records) == 1
 
 
+def test_text_for_a_switch_is_never_just_true(caplog):
+    assert [as_declared({"wet": word}, {"wet": bool})["wet"] for word in ("no", "0", "Off", "yes")] == [0, 0, 0, 1]
+    with pytest.raises(rlrun.BadInput, match="wet must be true or false, not 'nope'"):
+        as_declared({"wet": "nope"}, {"wet": bool})
+    assert as_declared({"costs": {"a": "1e-3"}}, {}) == {"costs": {"a": "1e-3"}} and "'1e-3'" in caplog.text
+
+
 def test_gymnasiums_own_tasks_and_wrappers_get_numbers():
     settings = gym.Settings(params={"g": "9.81"}, wrappers=[{"name": "ClipReward", "max_reward": "5e-3"}])
     env = settings.open("Pendulum-v1", Path(), pipeline.Settings()).make_pool.args[0].make(9, {})

@@ -1,5 +1,6 @@
 """Files that are cut short, altered or lost after they were written."""
 
+import errno
 import os
 import random
 import re
@@ -138,6 +139,51 @@ def test_a_run_that_would_come_out_differently_keeps_its_weights(run, name, chan
     assert contents(run) == before
     shutil.copy((run / name).with_name("part-00000000.parquet"), run / name)
     assert rlrun.resume(run, "steps=900").metrics.step.iloc[-1] == 900
+
+
+def assert_refused_and_unchanged(run, words):
+    before = contents(run)
+    with pytest.raises(rlrun.BadInput, match=words):
+        rlrun.resume(run)
+    assert contents(run) == before
+
+
+def test_an_inexact_run_does_not_go_back_to_its_checkpoint_at_step_0(chance):
+    run = rlrun.train(*SETTINGS, "steps=300").path
+    directory.write_manifest(run, manifest(run) | {"exact": False, "inexact_reason": "its threads race"})
+    cut(run / LAST, chance)
+    assert_refused_and_unchanged(run, "since its threads race")
+
+
+def test_a_run_that_was_extended_past_an_early_stop_is_not_made_again(chance):
+    run = rlrun.resume(rlrun.train(*SETTINGS, "steps=300", "stop.score=1").path, "steps=600").path
+    cut(run / EARLY, chance)
+    assert_refused_and_unchanged(run, "stopped early")
+
+
+def test_a_table_that_was_removed_costs_no_checkpoint(run):
+    shutil.rmtree(run / "trajectories")
+    assert_refused_and_unchanged(run, "trajectories is missing")
+
+
+def test_a_read_that_fails_for_a_moment_is_not_damage(run, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.ESTALE, "Stale file handle")
+
+    monkeypatch.setattr("rlrun.runs.tables.pq.ParquetFile", fail)
+    assert_refused_and_unchanged(run, "cannot be read: Stale file handle")
+
+
+@pytest.mark.parametrize(("lost", "kept"), [(EARLY, "last"), (LAST, "best")])
+def test_an_unfinished_run_keeps_a_policy_while_it_is_made_again(whole, run, lost, kept, chance):
+    directory.write_manifest(run, manifest(run) | {"status": "interrupted"})
+    cut(run / lost, chance)
+    with pytest.raises(KeyboardInterrupt):
+        launch.resume(run, {}, [Dies()])
+    policies = checkpoints.read(run, "former", "policy"), checkpoints.read(whole, kept, "policy")
+    assert len(set(map(checkpoints.fingerprint, policies))) == 1
+    assert_same_run(whole, rlrun.resume(run).path)
+    assert not checkpoints.path_of(run, "former").exists()
 
 
 @pytest.mark.parametrize("harm", [cut, lose])

@@ -72,7 +72,7 @@ def test_a_softmax_over_many_actions(torch, masked):
     outputs = (random.normal(size=(ROWS, count)) - 200 * random.integers(2, size=(ROWS, 1))).astype(np.float32)
     legal, gradient = masks[:, : count * masked].copy(), np.ones_like(outputs)
     actions, slopes = (masks * random.random(masks.shape)).argmax(1)[:, None], random.random(ROWS, np.float32)
-    distribution, drawn = categorical(np.array([count]), legal), np.zeros((50_000, 1), int)
+    distribution, drawn = categorical(np.array([count]), ~legal), np.zeros((50_000, 1), int)
     distribution.prepare(outputs, legal, ROWS)
     differentiate(distribution, actions, slopes, gradient)
     draw(distribution, legal, Random(0), drawn)

@@ -12,8 +12,12 @@ import rlrun
 from rlrun.contract.reading import Reading
 from rlrun.envs.variation import varied_in
 from rlrun.inspection.recorded import checked_transitions
+from rlrun.jit import saved_state
 from rlrun.tasks import Knowledge, Model, Space, Spaces
-from tests.support import QUICK
+from rlrun.training.assembly import Assembly
+from rlrun.training.plan import Plan
+from rlrun.training.soundness import load_checked
+from tests.support import QUICK, config_of
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +50,38 @@ def test_a_resume_refuses_indices_that_are_out_of_range(run, ending, value, word
     rewrite(run, ending, value)
     with pytest.raises(rlrun.BadInput, match=words):
         rlrun.resume(run.path, "steps=400")
+
+
+LESSONS = "env.params.length={lessons: [{value: 0.4, progress: 0.5}, {value: 0.6}]}"
+
+
+@pytest.mark.parametrize(
+    ("settings", "changes", "words"),
+    [
+        (["algo=ppo"], {"rollout.order": 10**6}, "minibatches"),
+        (["algo=sarsa"], {"path.newest": 99}, "states"),
+        (["algo=sarsa"], {"path.action": 2}, "actions"),
+        (["algo=sarsa", "basis=tiles"], {"features.indices": 2**31}, "features"),
+        (["algo=sarsa", "basis=tiles"], {"traces.counts": -1}, "traces"),
+        (["algo=q_sigma"], {"waiting": 99}, "waiting steps"),
+        (["algo=reinforce"], {"waiting": -1}, "waiting steps"),
+        (["algo=ppo", LESSONS], {"lessons": 2}, "lessons"),
+        (["algo=ppo", "task=Nim"], {"seating.seat": 2}, "seats"),
+        (["algo=ppo", "task=Nim"], {"seating.rival": 99}, "rivals"),
+        (["algo=ppo", "task=FrozenLake-v1"], {"batch.asks": True, "batch.obs": 16}, "observations"),
+        (["env=weiss", "algo=ppo"], {"ring.open_legal": 60_000}, "legal actions"),
+    ],
+)
+def test_each_kind_of_index_in_a_checkpoint_is_held_to_its_range(settings, changes, words):
+    if "env=weiss" in settings:
+        pytest.importorskip("weiss_sim", reason="needs the weiss extra")
+    parts = Assembly(Plan(config_of("tuned=none", *settings), Path.cwd()))
+    groups = {"state": {name: array.copy() for name, array in saved_state(parts.stateful).items()}, "pool": {}}
+    load_checked(parts, groups.get)
+    for ending, value in changes.items():
+        next(array for name, array in groups["state"].items() if name.endswith(ending))[...] = value
+    with pytest.raises(ValueError, match=f"its {words} are out of range"):
+        load_checked(parts, groups.get)
 
 
 def test_a_store_that_has_wrapped_round_cannot_be_enlarged_by_an_edit(run):

@@ -25,9 +25,7 @@ class SlotSettings(RestartingSettings):
     """Of environments in Python, each in a slot of its own."""
 
     workers: int = setting(0, "Processes that divide the environments. 0 steps them in this one.", least=0, most=1024)
-    timeout: float | None = setting(
-        300.0, "Seconds after which a step or reset has hung. null is never.", above=0, most=10**6
-    )
+    timeout: float | None = setting(300.0, "Seconds after which a step or reset has hung. null is never.", above=0)
 
     def opened(self, recipe: "Recipe", source_hash: str | None, limit: int, **more: Any) -> OpenedTask:
         from rlrun.envs.gym.pool import GymPool
