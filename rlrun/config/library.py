@@ -30,6 +30,28 @@ def shipped(folder: str) -> Path:
     return PACKAGE / folder if (PACKAGE / folder).is_dir() else PACKAGE.parent / folder
 
 
+def _composed(folders: tuple[Path, ...], choices: tuple[tuple[str, str], ...]) -> tuple[dict[str, str], Values]:
+    search_path = create_config_search_path(None)
+    for folder in reversed(folders):
+        search_path.prepend("rlrun", f"{reader.SCHEME}://{folder}")
+    try:
+        overrides = [f"{group}='{option}'" for group, option in choices]
+        composed = ConfigLoaderImpl(search_path).load_configuration(PRIMARY, overrides, RunMode.RUN)
+    except BadInput:
+        raise
+    except RecursionError:
+        raise BadInput("The files in conf/ do not compose: one includes itself through its defaults.") from None
+    except (OmegaConfBaseException, HydraException, OSError, ValueError) as error:
+        raise BadInput(f"The files in conf/ do not compose: {reader.one_line(error)}") from None
+    tree: Any = OmegaConf.to_container(composed)
+    chosen = tree.pop("hydra")["runtime"]["choices"]
+    return {group: chosen[group] for group in GROUPS}, flatten(tree)
+
+
+_composed_once = functools.cache(_composed)
+"""A user's own files may be edited between two calls in a notebook, but rlrun's are not."""
+
+
 class Library:
     """A file in an earlier folder hides one of the same name in a later folder."""
 
@@ -85,21 +107,8 @@ class Library:
         """The option of every group, and the values that those options set."""
         for group, option in choices:
             self.require(group, option)
-        search_path = create_config_search_path(None)
-        for folder in reversed(self.folders):
-            search_path.prepend("rlrun", f"{reader.SCHEME}://{folder}")
-        try:
-            overrides = [f"{group}='{option}'" for group, option in choices]
-            composed = ConfigLoaderImpl(search_path).load_configuration(PRIMARY, overrides, RunMode.RUN)
-        except BadInput:
-            raise
-        except RecursionError:
-            raise BadInput("The files in conf/ do not compose: one includes itself through its defaults.") from None
-        except (OmegaConfBaseException, HydraException, OSError, ValueError) as error:
-            raise BadInput(f"The files in conf/ do not compose: {reader.one_line(error)}") from None
-        tree: Any = OmegaConf.to_container(composed)
-        chosen = tree.pop("hydra")["runtime"]["choices"]
-        return {group: chosen[group] for group in GROUPS}, flatten(tree)
+        unchanging = self.folders == [shipped("conf").resolve()]
+        return (_composed_once if unchanging else _composed)(tuple(self.folders), choices)
 
     def _read(self, file: Path) -> Values:
         """A file of overrides. An option is written as `algo: dqn`, or in a defaults list as Hydra has it."""

@@ -74,25 +74,25 @@ class Plain:
 
 @compiled
 class Tanh(Plain):
-    """Works in place."""
+    """Works in place, and row by row: the end of a longer loop may round in another way, and threads would move it."""
 
     values: Array
     gradient: Array
-    stride: int
 
     def __init__(self, tensor: Tensor) -> None:
-        self.values, self.gradient = tensor.values.reshape(-1), tensor.gradient.reshape(-1)
-        self.stride = tensor.values.shape[1]
+        self.values, self.gradient = tensor.values, tensor.gradient
 
     def forward(self, first: int, end: int) -> None:
-        values = self.values[first * self.stride : end * self.stride]
-        for i in range(len(values)):
-            values[i] = tanh(values[i])
+        for row in range(first, end):
+            values = self.values[row]
+            for i in range(len(values)):
+                values[i] = tanh(values[i])
 
     def backward(self, first: int, end: int) -> None:
-        values, gradient = self.values[first * self.stride : end * self.stride], self.gradient[first * self.stride :]
-        for i in range(len(values)):
-            gradient[i] *= f32(1) - values[i] * values[i]
+        for row in range(first, end):
+            values, gradient = self.values[row], self.gradient[row]
+            for i in range(len(values)):
+                gradient[i] *= f32(1) - values[i] * values[i]
 
 
 @compiled

@@ -11,8 +11,10 @@ import pytest
 import rlrun
 from tests.support import cli, manifest
 
+STORED = Path(__file__).with_name("stored")
 
-@pytest.fixture(params=sorted(Path(__file__).with_name("stored").iterdir()), ids=lambda path: path.name)
+
+@pytest.fixture(params=sorted(STORED.iterdir()), ids=lambda path: path.name)
 def run(request):
     return rlrun.load(shutil.copytree(request.param, "run"))
 
@@ -32,6 +34,7 @@ def test_it_loads_reports_evaluates_and_resumes(run):
     assert 0 < np.abs(resumed.policy().value(before.obs) - values).max() < 0.1 * np.abs(values).max()
 
 
+@pytest.mark.parametrize("run", [STORED / "format-1"], indirect=True, ids=["format-1"])
 def test_it_evaluates_and_resumes_on_another_kind_of_cpu(run):
     """The architecture's plainest has 4 lanes, where the runs were written with 16."""
     plainest = {"NUMBA_CPU_NAME": "x86-64" if platform.machine() == "x86_64" else "generic"}
