@@ -74,6 +74,8 @@ class SparseTraces:
         self.places = zeros((envs, outputs * features.size), np.uint32)
 
     def after_load(self) -> None:
+        if not ((self.counts >= 0) & (self.counts <= self.indices.shape[1])).all():
+            raise ValueError("its traces are out of range")
         for places, indices, count in zip(self.places, self.indices, self.counts, strict=True):
             places[indices[:count]] = np.arange(1, count + 1)
 

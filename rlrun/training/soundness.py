@@ -19,7 +19,6 @@ from rlrun.games.seating import Seating
 from rlrun.jit import Array, load_state, saved_state
 from rlrun.jit.parts import parts_within
 from rlrun.linear.features import Sparse
-from rlrun.linear.traces import SparseTraces
 from rlrun.replay.linked import LinkedRing
 from rlrun.replay.ring import TERMINATED, Ring
 from rlrun.replay.rollout import Rollout
@@ -104,10 +103,6 @@ def _waiting(rule: Any) -> None:
     _within("waiting steps", rule.waiting, 0, rule.path.depth - 1)
 
 
-def _traces(traces: SparseTraces) -> None:
-    _within("traces", traces.counts, 0, traces.indices.shape[1] + 1)
-
-
 def _draws(draws: Draws) -> None:
     _within("lessons", draws.lessons, 0, draws.last_lessons + 1)
 
@@ -124,7 +119,6 @@ CHECKS: dict[type, Callable[[Any], None]] = {
     EpisodicRule: _waiting,
     QSigma: _waiting,
     Sparse: lambda features: _within("features", features.indices, 0, features.size),
-    SparseTraces: _traces,
     Draws: _draws,
     Seating: _seating,
 }

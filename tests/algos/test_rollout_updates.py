@@ -88,7 +88,7 @@ def test_an_actor_critic_update(torch, task, updates, overrides):
     values = (outputs if shared else naive.forward(torch, weights, drawn["obs"][:, :width], "tanh", "critic"))[:, -1]
     outputs = outputs[:, :-1] if shared else outputs
     if space.kind == "continuous":
-        branches = [torch.distributions.Normal(outputs[:, 0], weights["log_std"][0, 0].exp())]
+        branches = list(map(torch.distributions.Normal, outputs.T, weights["log_std"][0].exp()))
     else:
         logits = outputs.masked_fill(~drawn["legal"], -1e30) if drawn["legal"].numel() else outputs
         branches = [torch.distributions.Categorical(logits=part) for part in logits.split(space.counts.tolist(), 1)]

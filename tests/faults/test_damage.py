@@ -167,7 +167,7 @@ def test_a_table_that_was_removed_costs_no_checkpoint(run):
 
 
 def test_a_read_that_fails_for_a_moment_is_not_damage(run, monkeypatch):
-    def fail(*_):
+    def fail(*_, **__):
         raise OSError(errno.ESTALE, "Stale file handle")
 
     monkeypatch.setattr("rlrun.runs.tables.pq.ParquetFile", fail)

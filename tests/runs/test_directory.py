@@ -109,9 +109,9 @@ def test_a_finished_run_frees_its_store_at_once():
     gc.collect()
     gc.disable()
     try:
-        before = sum(isinstance(each, Ring) for each in gc.get_objects())
+        before = sum(type(each) is Ring for each in gc.get_objects())
         rlrun.train(*QUICK, "steps=200")
-        assert sum(isinstance(each, Ring) for each in gc.get_objects()) == before
+        assert sum(type(each) is Ring for each in gc.get_objects()) == before
     finally:
         gc.enable()
 

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import rlrun
+from rlrun.runs import checkpoints
 from tests.support import cli, manifest
 
 STORED = Path(__file__).with_name("stored")
@@ -26,12 +27,16 @@ def test_it_loads_reports_evaluates_and_resumes(run):
     assert run.evaluate().tolist() == run.evals.query("final").sort_values("episode").episode_return.tolist()
     assert len(run.evaluate(checkpoint="best")) == run.config["eval"]["episodes"]
 
+    weights = checkpoints.read(run.path, "last", "policy")
     values, resumed = run.policy().value(before.obs), rlrun.resume(run.path, "steps=500")
     after = resumed.trajectories
     assert after.step.tolist() == list(range(1, 501)) and after.action[:300].equals(before.action)
     assert resumed.manifest["status"] == "finished" and resumed.metrics.updates.is_monotonic_increasing
     # The learning rate has decayed, so a run that went on from the stored weights is still near them.
-    assert 0 < np.abs(resumed.policy().value(before.obs) - values).max() < 0.1 * np.abs(values).max()
+    later = checkpoints.read(run.path, "last", "policy")
+    assert 0 < max(np.abs(later[name] - weights[name]).max() for name in weights if name.endswith("weight")) < 0.01
+    scale = later["reward_scale"].item() / weights["reward_scale"].item() if "reward_scale" in weights else 1
+    assert 0 < np.abs(scale * resumed.policy().value(before.obs) - values).max() < 0.1 * np.abs(values).max()
 
 
 @pytest.mark.parametrize("run", [STORED / "format-1"], indirect=True, ids=["format-1"])
