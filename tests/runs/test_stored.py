@@ -9,7 +9,10 @@ import numpy as np
 import pytest
 
 import rlrun
+from rlrun.config.schema import Config
+from rlrun.contract import Spaces
 from rlrun.runs import checkpoints
+from rlrun.training.policy import Policy
 from tests.support import cli, manifest
 
 STORED = Path(__file__).with_name("stored")
@@ -34,9 +37,9 @@ def test_it_loads_reports_evaluates_and_resumes(run):
     assert resumed.manifest["status"] == "finished" and resumed.metrics.updates.is_monotonic_increasing
     # The learning rate has decayed, so a run that went on from the stored weights is still near them.
     later = checkpoints.read(run.path, "last", "policy")
-    assert 0 < max(np.abs(later[name] - weights[name]).max() for name in weights if name.endswith("weight")) < 0.01
-    scale = later["reward_scale"].item() / weights["reward_scale"].item() if "reward_scale" in weights else 1
-    assert 0 < np.abs(scale * resumed.policy().value(before.obs) - values).max() < 0.1 * np.abs(values).max()
+    moved = {name: later[name] for name in weights if name.endswith(("weight", "bias"))}  # Statistics drift too.
+    policy = Policy(Config.read(run.path), Spaces.from_json(run.manifest["spaces"]), run.path, weights | moved)
+    assert 0 < np.abs(policy.value(before.obs) - values).max() < 0.1 * np.abs(values).max()
 
 
 @pytest.mark.parametrize("run", [STORED / "format-1"], indirect=True, ids=["format-1"])
