@@ -1,4 +1,4 @@
-"""Prints rlrun's rate on one workload: python -m benchmarks.ours NAME PRECISION"""
+"""Prints rlrun's rate on one workload: python -m benchmarks.ours NAME PRECISION [OVERRIDE...]"""
 
 import math
 import sys
@@ -113,7 +113,7 @@ def prioritized_replay() -> float:
 if __name__ == "__main__":
     name = sys.argv[1]
     if name in workloads.TRAINING:
-        print(training(workloads.TRAINING[name], f"net.precision={sys.argv[2]}"))
+        print(training(workloads.TRAINING[name], f"net.precision={sys.argv[2]}", *sys.argv[3:]))
     elif name in workloads.POOLED:
         print(pooled_training(workloads.POOLED[name], sys.argv[2]))
     else:

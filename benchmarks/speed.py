@@ -99,13 +99,21 @@ def compare_weiss(peers_python: Path, rounds: int) -> Iterator[tuple[str, ...]]:
         yield ours.capitalize(), *rates, spread_of([a / b for a, b in pairs]), target
 
 
+def recording_cost(rounds: int) -> Iterator[tuple[str, ...]]:
+    use_cores(1)
+    ways = [("ours", "ppo-cartpole", "float32", *more) for more in ([], ["record.trajectories=all"])]
+    ratios = [rate(sys.executable, *ways[0]) / rate(sys.executable, *ways[1]) for _ in range(rounds)]
+    use_cores(2)
+    yield "`ppo-cartpole` with every transition recorded, over none", spread_of(ratios), "1.1×"
+
+
 def label_of(name: str, precision: str) -> str:
     return f"`{name}`" + ", bfloat16" * (precision != "float32")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    others = "weiss", "linear", "process", "sweeps", "threads", "solve"
+    others = "weiss", "linear", "recording", "process", "sweeps", "threads", "solve"
     parser.add_argument("names", nargs="*", default=[*PEERS_AND_TARGETS, *POOLED, *others])
     parser.add_argument("--peers", type=Path, required=True, help="a virtual environment with benchmarks/peers.txt")
     parser.add_argument("--rounds", type=int, default=5)
@@ -121,6 +129,8 @@ def main() -> None:
     if "weiss" in names:
         headings = "Weiss Schwarz", "rlrun, moves/s", "Peer", "Ratio (range)", "Target"
         print_table(headings, compare_weiss(python, rounds))
+    if "recording" in names:
+        print_table(("Time of", "Ratio (range)", "At most"), recording_cost(rounds))
     if "process" in names:
         print_table(("Whole process", "Measured", "Target"), process.measure(rounds))
     if "sweeps" in names:
